@@ -14,7 +14,8 @@ const Never time.Duration = math.MaxInt64
 
 // History is one run. Each workload adds one field.
 type History struct {
-	Nodes []string
+	Nodes  []string
+	Voters []string // at the start
 
 	Ready time.Duration // when every node that can serve first did, or Never
 	Start time.Duration // the load began
@@ -22,12 +23,20 @@ type History struct {
 	End   time.Duration // the run was over
 
 	Faults    []Fault
-	Snapshots []Snapshot // in order of time
+	Calm      Calm
+	Snapshots []Snapshot // taken along the way, if asked for; their views lack Members
+	Closing   []Snapshot // the last few seconds, if the mesh was still by then
 	Final     Snapshot   // at End
 	Air       Air        // from Start to End
 
 	Locks     *Locks
 	Broadcast *Broadcast
+}
+
+// Calm says since when the world has been left alone. A fault ends both calms.
+type Calm struct {
+	Parts time.Duration // the same nodes have been able to reach each other
+	Links time.Duration // no link has come or gone
 }
 
 // Fault is something that was done to the mesh, or undone.

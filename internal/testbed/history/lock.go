@@ -24,7 +24,9 @@ type LockRequest struct {
 	Lock int // index in Locks
 	Node int
 	Made time.Duration
-	Err  string // the last error that the client met
+	Err  string // the last error or reason for waiting that the client was given
+
+	Dropped bool // the client gave up, or its daemon died, before a grant
 
 	Granted time.Duration // or Never
 	Slot    int

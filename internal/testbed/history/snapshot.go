@@ -15,7 +15,8 @@ type Snapshot struct {
 // Truth is the state of the world, which no node knows.
 type Truth struct {
 	Positions [][2]float64 // metres; nil on a fixed graph
-	Links     Graph        // two-way links between nodes that are running
+	Links     Graph        // two-way links that are good enough to rely on
+	AllLinks  Graph        // those, and the two-way links that lose most frames
 	Running   []bool       // neither crashed nor frozen
 }
 
