@@ -1,0 +1,87 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync"
+)
+
+// feed carries lines from the node's loop, which must never wait, to a client
+// that may be slow. It is bounded: past its limit it drops lines, and puts the
+// gap line in their place.
+type feed[T any] struct {
+	limit int
+	gap   T
+	ready chan struct{}
+
+	mu       sync.Mutex
+	lines    []T
+	size     int
+	dropping bool
+	ended    bool
+}
+
+// newFeed returns a feed that holds lines up to a total size of limit.
+func newFeed[T any](limit int, gap T) *feed[T] {
+	return &feed[T]{limit: limit, gap: gap, ready: make(chan struct{}, 1)}
+}
+
+// push adds a line, and reports whether there was room. Size is in the unit of the limit.
+func (f *feed[T]) push(line T, size int) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case f.dropping:
+	case f.size+size > f.limit:
+		f.lines, f.dropping = append(f.lines, f.gap), true
+	default:
+		f.lines, f.size = append(f.lines, line), f.size+size
+	}
+	f.signal()
+	return !f.dropping
+}
+
+// end makes serve return once it has written what was pushed.
+func (f *feed[T]) end() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.ended = true
+	f.signal()
+}
+
+func (f *feed[T]) signal() {
+	select {
+	case f.ready <- struct{}{}:
+	default:
+	}
+}
+
+func (f *feed[T]) take() (lines []T, ended bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	lines, f.lines, f.size, f.dropping = f.lines, nil, 0, false
+	return lines, f.ended
+}
+
+// serve sends the headers at once, and then JSON lines, until the feed or the
+// context ends or the client goes.
+func (f *feed[T]) serve(ctx context.Context, w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	encoder, control := json.NewEncoder(w), http.NewResponseController(w)
+	for {
+		lines, ended := f.take()
+		for _, line := range lines {
+			if encoder.Encode(line) != nil {
+				return
+			}
+		}
+		if control.Flush() != nil || ended || ctx.Err() != nil {
+			return
+		}
+		select {
+		case <-f.ready:
+		case <-ctx.Done():
+		}
+	}
+}
