@@ -90,12 +90,17 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	if resp.StatusCode/100 == 2 {
 		return resp.Body, nil
 	}
+	return nil, r.refusal(resp)
+}
+
+// refusal reads and closes an answer that is not a success.
+func (r request) refusal(resp *http.Response) error {
 	defer resp.Body.Close()
 	refusal := &Error{Status: resp.StatusCode}
 	if json.NewDecoder(resp.Body).Decode(refusal) != nil || refusal.Message == "" {
 		refusal.Message = fmt.Sprintf("%s %s: the daemon answered %s", r.method, r.path, resp.Status)
 	}
-	return nil, refusal
+	return refusal
 }
 
 // send makes a request whose answer says nothing beyond success.

@@ -3,6 +3,8 @@ package client
 import (
 	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // StopMargin is how long before a grant expires its holder is told to stop.
@@ -40,4 +42,11 @@ type DetachedGrant struct {
 	Granted LockEvent // with the latest expiry read so far
 	Unread  []byte    // the stream's next bytes, which come before those of Conn
 	Conn    *os.File
+}
+
+// Boottime reads CLOCK_BOOTTIME, the clock of expiries. It counts through suspend.
+func Boottime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // fails only for an unknown clock
+	return time.Duration(now.Nano())
 }

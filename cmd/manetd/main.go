@@ -8,6 +8,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"manetd/internal/wrapper"
 )
 
 // commands lists every command under its heading in the help.
@@ -22,6 +24,10 @@ func commands() []commandGroup {
 			// One command a line.
 		}},
 		{"Coordinate", []*cobra.Command{
+			lockCommand(),
+			locksCommand(),
+			votersCommand(),
+			leaveCommand(),
 			// One command a line.
 		}},
 		{"Experiment", []*cobra.Command{
@@ -54,7 +60,10 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
-func main() { os.Exit(execute()) }
+func main() {
+	wrapper.GuardIfAsked()
+	os.Exit(execute())
+}
 
 // execute runs the command line and returns the exit status. Signals keep their
 // default effect unless a command asks for them, as with untilSignal.

@@ -72,7 +72,7 @@ func (g *guardian) run(o orders) Result {
 	catch(make(chan os.Signal, 1)) // the wrapper passes signals on; a copy sent here is dropped
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, unix.SIGCHLD)
-	if g.expires != 0 && boottime() >= g.expires-termLead {
+	if g.expires != 0 && client.Boottime() >= g.expires-termLead {
 		return Result{StatusNotGranted, "the grant ran out before the command could start, so it was not run"}
 	}
 	if err := g.start(o); err != nil {
@@ -195,7 +195,7 @@ func (g *guardian) stop(cause string) {
 	if !g.exited {
 		g.result = Result{StatusLost, "the command was stopped, because " + cause}
 	}
-	g.killAt = boottime() + grace
+	g.killAt = client.Boottime() + grace
 	if g.expires != 0 {
 		g.killAt = min(g.killAt, g.expires-killLead)
 	}
@@ -204,10 +204,10 @@ func (g *guardian) stop(cause string) {
 
 // enforce does what is due, and returns how long the guardian may sleep.
 func (g *guardian) enforce() time.Duration {
-	if g.expires != 0 && boottime() >= g.expires-termLead {
+	if g.expires != 0 && client.Boottime() >= g.expires-termLead {
 		g.stop("the lock was lost: its lease was not renewed in time")
 	}
-	switch now := boottime(); {
+	switch now := client.Boottime(); {
 	case g.killAt != 0 && now >= g.killAt:
 		signalJob(g.group, nil, unix.SIGKILL) // again and again: an escaped process may fork meanwhile
 		return killInterval
@@ -218,10 +218,4 @@ func (g *guardian) enforce() time.Duration {
 	default:
 		return time.Hour
 	}
-}
-
-func boottime() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // fails only for an unknown clock
-	return time.Duration(now.Nano())
 }

@@ -113,7 +113,7 @@ func (r *rig) send(e client.LockEvent) { must(r.t, json.NewEncoder(r.conn).Encod
 // promise sends an event that expires d from now, or never if d is 0.
 func (r *rig) promise(event string, d time.Duration) {
 	if d != 0 {
-		r.expires = boottime() + d
+		r.expires = client.Boottime() + d
 	}
 	r.send(client.LockEvent{Event: event, ExpiresBoottimeNS: int64(r.expires)})
 }
@@ -161,7 +161,7 @@ func (r *rig) released(pids ...int) {
 
 func (r *rig) inTime() {
 	r.t.Helper()
-	if late := boottime() - r.expires; late >= 0 {
+	if late := client.Boottime() - r.expires; late >= 0 {
 		r.t.Errorf("the job was stopped %v after its grant expired", late)
 	}
 }

@@ -135,7 +135,7 @@ func TestTermComesFirst(t *testing.T) {
 	t.Parallel()
 	r := launch(t, wrapped(`trap 'echo tidied; exit 0' TERM; echo ready; sleep 60 & wait`)).grant(2 * time.Second)
 	r.read(r.out, "tidied")
-	if early := r.expires - boottime(); early > termLead {
+	if early := r.expires - client.Boottime(); early > termLead {
 		t.Errorf("TERM came %v before the expiry, which a renewal could still have moved", early)
 	}
 	r.exits(StatusLost)
