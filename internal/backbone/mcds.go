@@ -1,0 +1,201 @@
+// Package backbone chooses the nodes that relay floods: a connected dominating
+// set, grown from the root in layers after Cao's approximate MCDS.
+//
+// The set is right some tenths of a second after links stop changing. Until
+// then, nodes that have no place in it relay too. Cost: eight bytes on each
+// hello, and a few early hellos around each repair.
+package backbone
+
+import (
+	"time"
+
+	"manetd/internal/link"
+	"manetd/internal/neighbors"
+	"manetd/internal/proto"
+)
+
+// Role is a node's part in the backbone.
+type Role uint8
+
+// The roles. MCDS has no connectors.
+const (
+	Inactive Role = iota // has no place yet
+	Dominatee
+	Dominator
+	Connector
+)
+
+func (r Role) String() string {
+	return [...]string{"inactive", "dominatee", "dominator", "connector"}[r]
+}
+
+const (
+	// round is the paper's broadcast timeout: time for neighbours' news to arrive.
+	round    = 70 * time.Millisecond
+	patience = 12 * round // for a better-placed neighbour, whose word may be stale
+	maxLayer = 250
+	maxRise  = 2 // layers; a steady rise means that parents form a loop
+	riseFor  = 3 * time.Second
+)
+
+var kindPlace = proto.NewKind(14, "backbone", "place")
+
+// short stands for a node among its neighbours. A clash costs a needless relay.
+type short uint16
+
+// place is what a node says of itself on each hello.
+type place struct {
+	role   Role
+	root   short
+	parent short
+	layer  int
+	weight int // a dominator's children, or a dominatee's inactive neighbours
+}
+
+// Service keeps this node's place in the backbone.
+type Service struct {
+	env       *proto.Env
+	link      *link.Service
+	neighbors *neighbors.Service
+
+	root   proto.NodeID
+	own    place
+	parent proto.NodeID
+	heard  map[proto.NodeID]place
+
+	lowest    int // layer, lately
+	lowestAt  proto.Time
+	quietTill proto.Time // no new parent before, so that our subtree learns that it is cut off
+	wantedAt  proto.Time // since when we have had inactive neighbours, or zero
+	weighedAt proto.Time // when their count last changed
+	review    *proto.Timer
+}
+
+// New returns the service. It waits for SetRoot.
+func New(env *proto.Env, links *link.Service, near *neighbors.Service) *Service {
+	s := &Service{env: env, link: links, neighbors: near, heard: map[proto.NodeID]place{}}
+	s.review = env.NewTimer(s.decide)
+	links.Handle(kindPlace, s.receive)
+	near.Ride(s.announce)
+	near.OnChange(func(id proto.NodeID, up bool) {
+		if !up {
+			delete(s.heard, id)
+		}
+		s.review.Within(0)
+	})
+	return s
+}
+
+// Name returns the algorithm's name.
+func (s *Service) Name() string { return "mcds" }
+
+// Role returns this node's role.
+func (s *Service) Role() Role { return s.own.role }
+
+// Layer returns the hops to the root along the backbone.
+func (s *Service) Layer() int { return s.own.layer }
+
+// Parent returns this node's dominator, or zero at the root and while inactive.
+func (s *Service) Parent() proto.NodeID { return s.parent }
+
+// SetRoot grows the backbone anew from another node.
+func (s *Service) SetRoot(root proto.NodeID) {
+	s.root, s.parent, s.own, s.quietTill = root, 0, place{root: short(root)}, 0
+	s.neighbors.SetRelay(true)
+	s.review.Within(0)
+}
+
+func (s *Service) announce() {
+	p := s.own
+	s.link.Multicast(kindPlace, []byte{
+		byte(p.root >> 8), byte(p.root), byte(p.parent >> 8), byte(p.parent), byte(p.layer), byte(p.role)<<6 | byte(min(p.weight, 63)),
+	})
+}
+
+func (s *Service) receive(from proto.NodeID, b []byte) error {
+	if len(b) < 6 {
+		return proto.ErrMalformed
+	}
+	p := place{
+		root: short(b[0])<<8 | short(b[1]), parent: short(b[2])<<8 | short(b[3]),
+		layer: int(b[4]), role: Role(b[5] >> 6), weight: int(b[5] & 63),
+	}
+	if old, known := s.heard[from]; (!known || p != old) && s.neighbors.Up(from) {
+		s.heard[from] = p
+		s.review.Within(0)
+	}
+	return nil
+}
+
+func (s *Service) decide() {
+	before, parentBefore := s.own, s.parent
+	if s.root == s.env.ID {
+		s.own.role = Dominator
+	} else {
+		s.attach()
+	}
+	if s.own.role != Inactive {
+		s.chooseRole()
+	}
+	s.neighbors.SetRelay(s.own.role != Dominatee || s.own.weight > 0)
+
+	// Other news can wait for the next hello.
+	switch role := s.own.role; {
+	case role != before.role && (role != Dominatee || before.role == Inactive),
+		role == Dominatee && s.own.weight != before.weight && before.role == Dominatee,
+		role == Dominator && s.own.layer > before.layer,
+		s.parent != parentBefore && s.heard[s.parent].role == Dominatee:
+		s.neighbors.HelloSoon()
+	}
+}
+
+// chooseRole makes a node with children a dominator, and also the one with the
+// most inactive neighbours among those around it.
+func (s *Service) chooseRole() {
+	children, inactive := s.count()
+	now := s.env.Now()
+	if inactive == 0 {
+		s.wantedAt = 0
+	} else if s.wantedAt == 0 {
+		s.wantedAt = now
+	}
+	switch {
+	case s.root == s.env.ID || children > 0 || inactive > 0 && s.own.role == Dominator:
+		s.own.role, s.own.weight = Dominator, children
+	case inactive == 0:
+		s.own.role, s.own.weight = Dominatee, 0
+	case inactive != s.own.weight:
+		s.own.weight, s.weighedAt = inactive, now
+		s.review.After(round)
+	case now.Sub(s.weighedAt) >= round && (s.leads() || now.Sub(s.wantedAt) > patience):
+		s.own.role, s.own.weight = Dominator, 0
+	default:
+		s.review.After(round)
+	}
+}
+
+func (s *Service) count() (children, inactive int) {
+	for _, p := range s.heard {
+		switch {
+		case !s.placed(p):
+			inactive++
+		case p.parent == short(s.env.ID) && p.layer > 0:
+			children++
+		}
+	}
+	return children, inactive
+}
+
+func (s *Service) placed(p place) bool { return p.role != Inactive && p.root == s.own.root }
+
+// leads reports whether no dominatee around has more inactive neighbours. Ties
+// go to the smaller id.
+func (s *Service) leads() bool {
+	weight := min(s.own.weight, 63)
+	for id, p := range s.heard {
+		if s.placed(p) && p.role == Dominatee && (p.weight > weight || p.weight == weight && id < s.env.ID) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,84 @@
+package backbone
+
+import (
+	"slices"
+
+	"manetd/internal/neighbors"
+)
+
+// attach keeps this node under the best parent that cannot be its own
+// descendant, or makes it inactive.
+func (s *Service) attach() {
+	now := s.env.Now()
+	if now < s.quietTill {
+		s.review.At(s.quietTill)
+		return
+	}
+	if now.Sub(s.lowestAt) > riseFor {
+		s.lowest, s.lowestAt = s.own.layer, now
+	}
+	var best *neighbors.Neighbor
+	var bestScore [4]int
+	for _, n := range s.neighbors.All() {
+		p, known := s.heard[n.ID]
+		if !known || !s.mayAdopt(n, p) {
+			continue
+		}
+		if score := s.score(n, p); best == nil || slices.Compare(score[:], bestScore[:]) > 0 {
+			best, bestScore = n, score
+		}
+	}
+	if best == nil {
+		if s.own.role == Dominator {
+			s.quietTill = now.Add(2 * round)
+			s.review.At(s.quietTill)
+		}
+		s.parent, s.own, s.wantedAt = 0, place{root: s.own.root}, 0
+		return
+	}
+	s.parent, s.own.parent, s.own.layer = best.ID, short(best.ID), s.heard[best.ID].layer+1
+	if s.own.role == Inactive {
+		s.own.role = Dominatee
+	}
+	if s.own.role == Dominatee || s.own.layer < s.lowest {
+		s.lowest, s.lowestAt = s.own.layer, now
+	}
+}
+
+func (s *Service) mayAdopt(n *neighbors.Neighbor, p place) bool {
+	switch {
+	case !s.placed(p) || p.layer >= maxLayer || p.parent == short(s.env.ID) && p.layer > 0:
+		return false
+	case s.own.role == Inactive:
+		return p.role == Dominator
+	case n.ID == s.parent:
+		return p.layer < s.lowest+maxRise || s.own.role == Dominatee
+	case s.own.role == Dominatee:
+		return p.role == Dominator || p.layer <= s.own.layer
+	}
+	return p.layer <= s.lowest
+}
+
+// score ranks parents. A dominator keeps its path to the root short. A leaf
+// joins the dominator with the most children, so that the others are freed.
+func (s *Service) score(n *neighbors.Neighbor, p place) (score [4]int) {
+	if n.Good() || n.ID == s.parent && n.Quality >= 0.3 {
+		score[0] = 1
+	}
+	if p.role == Dominator || n.ID == s.parent {
+		score[1] = 1
+	}
+	score[2], score[3] = -p.layer, 2*p.weight
+	if p.role == Dominatee {
+		score[3] = len(n.Links)
+	}
+	if n.ID == s.parent {
+		score[3]++
+	} else {
+		score[3] += 2 // as it would be with us
+	}
+	if s.own.role != Dominator && score[1] == 1 {
+		score[2], score[3] = score[3], score[2]
+	}
+	return score
+}

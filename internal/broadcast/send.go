@@ -1,0 +1,142 @@
+package broadcast
+
+import (
+	"time"
+
+	"manetd/internal/flood"
+	"manetd/internal/neighbors"
+	"manetd/internal/proto"
+)
+
+const (
+	maxQueued      = 4096
+	maxQueuedBytes = 8 << 20
+	maxChunk       = flood.MaxBody - 16 // leaves room for a repair's header
+
+	// Broadcasts may fill half of a 6 Mbit/s channel, which leaves the rest for
+	// hellos, leases and repairs.
+	byteTime   = 2666 * time.Nanosecond
+	frameBytes = 170 // what a frame costs besides its chunk
+	burst      = 30 * time.Millisecond
+	fairWait   = 100 * time.Millisecond // no sender waits longer for the others
+	drainEvery = 8 << 10                // bytes
+)
+
+// The bits before each piece of a message.
+const (
+	pieceFirst = 1 << iota
+	pieceLast
+)
+
+type sending struct {
+	queue       []outgoing
+	queuedBytes int
+	seq         uint64
+	sentAt      proto.Time
+	airBusy     proto.Time // until when the chunks seen lately fill their share
+	pace        *proto.Timer
+	undrained   int  // bytes sent since the radio's queue was last seen empty
+	draining    bool // we are waiting to see that
+}
+
+type outgoing struct {
+	rest  []byte
+	begun bool
+	done  func(error)
+}
+
+// Send adds a message to this node's stream. It calls done, if not nil, once
+// the message is on the air, which is later if senders outrun the air.
+func (s *Service) Send(kind proto.Kind, body []byte, done func(error)) {
+	switch {
+	case len(body) > MaxBody:
+		s.later(done, ErrTooLarge)
+	case len(s.queue) >= maxQueued || s.queuedBytes+len(body) > maxQueuedBytes:
+		s.later(done, ErrBusy)
+	default:
+		s.queue = append(s.queue, outgoing{rest: append([]byte{byte(kind)}, body...), done: done})
+		s.queuedBytes += 1 + len(body)
+		s.pace.Within(0)
+	}
+}
+
+// charge counts a chunk, whoever sent it, against the air that all share. It
+// is sent again by each relay that is near enough to hold up the others.
+func (s *Service) charge(chunk []byte) {
+	members := len(s.links.Wave.Members())
+	copies := min(members-1, 3+members/10, 8)
+	now := s.env.Now()
+	cost := time.Duration(copies*(len(chunk)+frameBytes)) * byteTime
+	s.airBusy = min(max(s.airBusy, now).Add(cost), now.Add(burst+2*fairWait))
+}
+
+func (s *Service) sendChunk() {
+	now := s.env.Now()
+	if len(s.queue) == 0 || s.draining && s.undrained >= drainEvery {
+		return
+	}
+	if at := min(s.airBusy.Add(-burst), s.sentAt.Add(fairWait)); at > now {
+		s.pace.At(at.Add(s.env.Between(0, time.Millisecond)))
+		return
+	}
+	s.seq++
+	var w proto.Writer
+	w.Uint(s.seq)
+	w.Bool(s.seq == 1 || now.Sub(s.sentAt) > streamLife) // nobody need ask for the ones before
+	w.Text(s.env.Name)
+	finished := s.fillChunk(&w)
+	s.sentAt = now
+	s.links.Flood.Send(kindChunk, w, flood.Options{Once: len(s.queue) > 0 || s.airBusy.Sub(now) > burst/2})
+	s.charge(w)
+	s.links.Link.CountError(s.take(s.env.ID, s.env.ID, w, 0))
+	s.watchRadio(len(w))
+	s.pace.After(0)
+	for _, m := range finished {
+		s.stats.Published++
+		s.later(m.done, nil)
+	}
+}
+
+// fillChunk moves as much of the queue into a chunk as fits.
+func (s *Service) fillChunk(w *proto.Writer) (finished []outgoing) {
+	for len(s.queue) > 0 && len(*w) < maxChunk-16 {
+		m := &s.queue[0]
+		n := min(len(m.rest), maxChunk-len(*w)-3)
+		var flags byte
+		if !m.begun {
+			flags |= pieceFirst
+		}
+		if n == len(m.rest) {
+			flags |= pieceLast
+		}
+		w.Byte(flags)
+		w.Bytes(m.rest[:n])
+		m.rest, m.begun, s.queuedBytes = m.rest[n:], true, s.queuedBytes-n
+		if len(m.rest) == 0 {
+			finished = append(finished, outgoing{done: m.done})
+			*m, s.queue = outgoing{}, s.queue[1:]
+		}
+	}
+	return finished
+}
+
+// watchRadio slows a sender whose radio is slower than charge assumes. The
+// radio's queue cannot be seen, but it is empty of all that went before a
+// message which a neighbour has acknowledged.
+func (s *Service) watchRadio(sent int) {
+	if s.undrained += sent + frameBytes; s.draining || s.undrained < drainEvery {
+		return
+	}
+	s.undrained = 0
+	n := s.links.Neighbors.Best(func(*neighbors.Neighbor) bool { return true })
+	if n == nil {
+		return
+	}
+	s.draining = true
+	s.env.After(time.Millisecond, func() { // in a frame after the chunk's
+		s.links.Link.Send(n.ID, kindDrained, nil, proto.Bulk, func(bool) {
+			s.draining = false
+			s.pace.Within(0)
+		})
+	})
+}

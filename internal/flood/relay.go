@@ -1,0 +1,124 @@
+package flood
+
+import (
+	"slices"
+	"time"
+
+	"manetd/internal/neighbors"
+	"manetd/internal/proto"
+)
+
+const (
+	maxOpen  = 1024
+	minCheck = 6 * time.Millisecond
+	maxCheck = 300 * time.Millisecond
+)
+
+// relay is a flood that we may yet have to send.
+type relay struct {
+	id      name
+	wire    []byte
+	opt     Options
+	duty    bool // we are its origin or one of its relays
+	sent    int
+	began   proto.Time
+	senders []sender // the neighbours that we heard send it
+	timer   *proto.Timer
+}
+
+type sender struct {
+	id     proto.NodeID
+	repair bool // it sent so late that it must be mending a loss
+}
+
+func (s *Service) begin(id name, wire []byte, opt Options, duty bool) *relay {
+	f := &relay{id: id, wire: wire, opt: opt, duty: duty, began: s.env.Now()}
+	f.timer = s.env.NewTimer(func() { s.due(f) })
+	s.open[id] = f
+	return f
+}
+
+func (s *Service) passOn(id name, wire []byte, m Message, opt Options) {
+	duty := s.neighbors.Relaying() || opt.Hops > 0
+	if !duty && opt.Once || len(s.open) >= maxOpen {
+		return
+	}
+	f := s.begin(id, slices.Clone(wire), opt, duty)
+	f.wire[1] = byte(m.Hops)
+	f.senders = append(make([]sender, 0, 4), sender{id: m.Via})
+	if duty {
+		// Relays that cannot hear each other would collide if all sent at once.
+		f.timer.After(s.env.Between(0, 3*airtime(wire)))
+	} else {
+		f.timer.After(s.patience(f) * 3 / 2)
+	}
+}
+
+// airtime is about what a message takes at 6 Mbit/s, Wi-Fi's multicast rate.
+func airtime(wire []byte) time.Duration {
+	return 220*time.Microsecond + time.Duration(len(wire))*1333
+}
+
+// patience is how long a neighbour may take to pass a flood on.
+func (s *Service) patience(f *relay) time.Duration {
+	wait := min(max(minCheck, 2*s.link.RoundTrip()), maxCheck) + 4*airtime(f.wire)
+	return s.env.Between(wait, wait*3/2)
+}
+
+func (s *Service) overheard(f *relay, from proto.NodeID, hops int) {
+	if f.sent == 0 {
+		f.wire[1] = min(f.wire[1], byte(min(hops, maxHops)))
+	}
+	if len(f.senders) < neighbors.Max {
+		f.senders = append(f.senders, sender{from, s.env.Since(f.began) > minCheck})
+	}
+}
+
+func (s *Service) due(f *relay) {
+	if f.duty && f.sent == 0 || slices.ContainsFunc(s.neighbors.All(), func(n *neighbors.Neighbor) bool { return s.mayLack(f, n) }) {
+		s.transmit(f)
+	} else {
+		delete(s.open, f.id)
+	}
+}
+
+func (s *Service) transmit(f *relay) {
+	s.link.Multicast(kindFlood, f.wire)
+	f.sent++
+	if f.duty && !f.opt.Once && f.sent < 3 {
+		f.timer.After(s.patience(f))
+	} else {
+		delete(s.open, f.id)
+	}
+}
+
+// mayLack reports whether a neighbour is worth another copy.
+func (s *Service) mayLack(f *relay, n *neighbors.Neighbor) bool {
+	mustRelay := n.Relay
+	if f.opt.Hops > 0 {
+		mustRelay = int(f.wire[1])+1 < f.opt.Hops
+	}
+	exposed := f.sent == 1 && !f.opt.Thrifty && (n.Thin || f.opt.Hops > 0)
+	if !n.TwoWay || n.ID == f.id.origin || !mustRelay && !exposed {
+		return false
+	}
+	copies := 0
+	for _, from := range f.senders {
+		if from.id == n.ID {
+			return false
+		}
+		if n.Linked(from.id) {
+			if from.repair {
+				return false
+			}
+			copies++
+		}
+	}
+	switch {
+	case !mustRelay:
+		return copies == 0
+	case f.sent == 1:
+		return true // the copies may have collided with ours
+	}
+	return copies < 2
+}

@@ -1,0 +1,127 @@
+package link
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"manetd/internal/proto"
+)
+
+const (
+	maxPeers    = 1024
+	forgetAfter = 10 * time.Second // of silence; the peer is then challenged anew
+	pathFor     = 2 * time.Second  // of silence on one interface, before another is used
+)
+
+// peer is a boot whose sealed packets we hear.
+type peer struct {
+	id     proto.NodeID
+	boot   proto.BootID
+	seal   *proto.Seal
+	heard  proto.Time
+	iface  int
+	addr   netip.Addr
+	pathAt proto.Time
+	window proto.Window
+	trust
+
+	name     string
+	met      proto.Time
+	waiting  []message
+	channels *channels // nil until first used
+}
+
+// Peer describes a node in range.
+type Peer struct {
+	ID        proto.NodeID
+	Name      string // empty if it has not told us
+	Interface int
+	Addr      netip.Addr
+	Met       proto.Time
+	Heard     proto.Time
+	RoundTrip time.Duration // zero until measured
+}
+
+func (p *peer) describe() Peer {
+	d := Peer{ID: p.id, Name: p.name, Interface: p.iface, Addr: p.addr, Met: p.met, Heard: p.heard}
+	if p.channels != nil && p.channels.measured {
+		d.RoundTrip = p.channels.rtt
+	}
+	return d
+}
+
+// Peer returns a node that has answered our challenge.
+func (s *Service) Peer(id proto.NodeID) (Peer, bool) {
+	if p := s.peers[id]; p != nil && p.trusted {
+		return p.describe(), true
+	}
+	return Peer{}, false
+}
+
+// Strangers returns the key holders that we hear but that have not answered
+// our challenge. If that lasts, they do not hear us.
+func (s *Service) Strangers() (strangers []Peer) {
+	for _, id := range slices.Sorted(maps.Keys(s.peers)) {
+		if p := s.peers[id]; !p.trusted {
+			strangers = append(strangers, p.describe())
+		}
+	}
+	return strangers
+}
+
+// admit makes room for a new boot. Recordings of old boots can fill the table,
+// so strangers yield to newcomers, and a trusted peer never does.
+func (s *Service) admit(boot proto.BootID) *peer {
+	if len(s.peers) >= maxPeers {
+		var oldest *peer
+		for _, p := range s.peers {
+			if !p.trusted && (oldest == nil || p.met < oldest.met || p.met == oldest.met && p.id < oldest.id) {
+				oldest = p
+			}
+		}
+		if oldest == nil {
+			s.Count(DropOverflow)
+			return nil
+		}
+		s.forget(oldest)
+	}
+	p := &peer{id: boot.ID(), boot: boot, met: s.env.Now()}
+	s.peers[p.id] = p
+	s.sweep.Within(forgetAfter / 2)
+	return p
+}
+
+// locate keeps to one interface for as long as the peer is heard on it.
+func (s *Service) locate(p *peer, in proto.Incoming) {
+	p.heard = s.env.Now()
+	if p.iface == 0 || in.Interface == p.iface || s.env.Since(p.pathAt) > pathFor {
+		p.iface, p.addr, p.pathAt = in.Interface, in.From, p.heard
+	}
+}
+
+func (s *Service) forgetSilent() {
+	var silent []proto.NodeID
+	for id, p := range s.peers {
+		if s.env.Since(p.heard) > forgetAfter {
+			silent = append(silent, id)
+		}
+	}
+	slices.Sort(silent)
+	for _, id := range silent {
+		s.forget(s.peers[id])
+	}
+	if len(s.peers) > 0 {
+		s.sweep.After(forgetAfter / 2)
+	}
+}
+
+func (s *Service) forget(p *peer) {
+	delete(s.peers, p.id)
+	s.stats.Dropped[DropUnconfirmed] += uint64(len(p.held))
+	if p.channels != nil {
+		p.channels.ack.Stop()
+		s.abandon(p)
+	}
+}

@@ -1,0 +1,168 @@
+package neighbors
+
+import (
+	"math/bits"
+	"slices"
+	"time"
+
+	"manetd/internal/proto"
+)
+
+const (
+	// The calm interval is longer than the wave's period, so that in a still
+	// mesh every hello rides on an echo.
+	calmInterval = 1300 * time.Millisecond
+	busyInterval = 650 * time.Millisecond
+	calmAfter    = 4 * time.Second
+	intervalUnit = 50 * time.Millisecond
+	helloGap     = 15 * time.Millisecond // at least, between hellos that a change calls for
+)
+
+const (
+	flagRelay = 1 << iota
+	flagThin
+	flagList
+	flagReply // to a probe: not one of the series
+)
+
+var (
+	kindHello = proto.NewKind(8, "neighbors", "hello")
+	kindProbe = proto.NewKind(9, "neighbors", "probe")
+)
+
+func (s *Service) interval() time.Duration {
+	if s.Changing() {
+		return busyInterval
+	}
+	return calmInterval
+}
+
+// HelloSoon sends the next hello within some tens of milliseconds.
+func (s *Service) HelloSoon() { s.hello.Within(s.env.Between(helloGap, 2*helloGap)) }
+
+func (s *Service) listChanged() {
+	if s.repeats < 2 {
+		s.version++
+	}
+	s.repeats = 2
+}
+
+func (s *Service) rideAlong(room int) {
+	due := s.env.Since(s.helloAt) > s.interval()*55/100 || s.hello.Due().Sub(s.env.Now()) < helloGap
+	if due && s.helloAt != s.env.Now() && room > 100+4*len(s.all) {
+		s.sayHello()
+	}
+}
+
+func (s *Service) sayHello() {
+	var flags byte
+	if s.repeats > 0 {
+		flags, s.repeats = flagList, s.repeats-1
+	}
+	s.seq++
+	s.helloAt = s.env.Now()
+	s.hello.After(s.env.Between(s.interval()*9/10, s.interval()))
+	s.link.Multicast(kindHello, s.encode(flags))
+	for _, ride := range s.riders {
+		ride()
+	}
+}
+
+func (s *Service) encode(flags byte) []byte {
+	relays := 0
+	for _, n := range s.all {
+		if n.Good() && n.Relay {
+			relays++
+		}
+	}
+	if s.relay {
+		flags |= flagRelay
+	} else if relays < 2 {
+		flags |= flagThin
+	}
+	w := proto.Writer{flags, s.seq, byte(s.interval() / intervalUnit), s.version}
+	if flags&flagList == 0 {
+		return w
+	}
+	for _, twoWay := range []bool{true, false} {
+		var ids proto.Writer
+		for _, n := range s.all {
+			if n.TwoWay == twoWay {
+				ids.Node(n.ID)
+			}
+		}
+		w.Count(len(ids) / 4)
+		w.Raw(ids)
+	}
+	return w
+}
+
+func readIDs(r *proto.Reader) []proto.NodeID {
+	ids := make([]proto.NodeID, r.Count(Max))
+	for i := range ids {
+		ids[i] = r.Node()
+	}
+	if !slices.IsSorted(ids) {
+		r.Fail()
+	}
+	return ids
+}
+
+func (s *Service) receiveHello(from proto.NodeID, body []byte) error {
+	r := proto.NewReader(body)
+	flags, seq, interval, version := r.Byte(), r.Byte(), time.Duration(r.Byte())*intervalUnit, r.Byte()
+	var links, heard []proto.NodeID
+	if flags&flagList != 0 {
+		links, heard = readIDs(r), readIDs(r)
+	}
+	if r.Err() != nil || interval == 0 {
+		return proto.ErrMalformed
+	}
+	n := s.ensure(from)
+	if n == nil || n.samples > 0 && n.seq-seq < 8 && (n.seq != seq || flags&flagReply == 0) {
+		return nil // overtaken by a later one
+	}
+	if flags&flagReply == 0 {
+		n.record(seq)
+	}
+	n.Relay, n.Thin, n.interval = flags&flagRelay != 0, flags&flagThin != 0, interval
+	s.watch.Within(2 * interval)
+	if flags&flagList != 0 {
+		n.Links, n.version, n.listed = links, version, true
+		n.hearsUs = n.Linked(s.env.ID) || slices.Contains(heard, s.env.ID)
+	} else if version != n.version || !n.listed {
+		n.listed = false
+		s.askForList(n)
+	}
+	s.judge(n)
+	for _, f := range s.onHello {
+		f(n)
+	}
+	return nil
+}
+
+// record notes a hello, and those missed before it.
+func (n *Neighbor) record(seq byte) {
+	step := int(seq - n.seq)
+	if n.samples == 0 {
+		n.history, n.samples, step = 0b111, 3, 1 // so that one early loss condemns no link
+	}
+	n.seq, n.history, n.samples = seq, n.history<<step|1, min(n.samples+step, 32)
+	n.Quality = float64(bits.OnesCount32(n.history)) / float64(n.samples)
+	n.penalty = max(n.penalty-1, 0)
+}
+
+func (s *Service) askForList(n *Neighbor) {
+	if s.env.Since(n.asked) > calmInterval {
+		n.asked = s.env.Now()
+		s.link.Send(n.ID, kindProbe, []byte{flagList}, proto.Urgent, nil)
+	}
+}
+
+func (s *Service) receiveProbe(from proto.NodeID, body []byte) error {
+	if proto.NewReader(body).Byte()&flagList != 0 {
+		s.repeats = min(s.repeats, 1) // this version is out, so a change takes a new one
+		s.link.Send(from, kindHello, s.encode(flagList|flagReply), proto.Urgent, nil)
+	}
+	return nil
+}

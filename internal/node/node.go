@@ -1,0 +1,103 @@
+// Package node assembles the services into one stack, which the daemon and the
+// simulator drive alike. It has no goroutine, socket, disk or clock: its host
+// calls it with the time, one call after another.
+package node
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+
+	"manetd/internal/backbone"
+	"manetd/internal/broadcast"
+	"manetd/internal/flood"
+	"manetd/internal/link"
+	"manetd/internal/neighbors"
+	"manetd/internal/proto"
+	"manetd/internal/route"
+	"manetd/internal/wave"
+)
+
+// Config is all that a node is told.
+type Config struct {
+	Name string
+	Boot proto.BootID // random for each start
+	Seed [32]byte     // likewise, and secret: challenges are drawn from it
+	Keys []proto.Key
+	Log  *slog.Logger // nil for none
+
+	Voters    []string
+	StateID   uint64         // the state directory's random id, or zero without one
+	DiskFault *proto.Problem // why the disk cannot be trusted with a vote or a token
+
+	WallClock int64 // Unix nanoseconds at the start, as the host believes
+}
+
+// Node is one run of the stack. Its services may be used only inside Do.
+type Node struct {
+	Env       *proto.Env
+	Link      *link.Service
+	Neighbors *neighbors.Service
+	Flood     *flood.Service
+	Wave      *wave.Service
+	Backbone  *backbone.Service
+	Route     *route.Service
+	Broadcast *broadcast.Service
+}
+
+// New returns a node that starts now. It is silent until it has an interface.
+func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node, error) {
+	if err := proto.CheckName("node", cfg.Name); err != nil {
+		return nil, err
+	}
+	if cfg.Log == nil {
+		cfg.Log = slog.New(slog.DiscardHandler)
+	}
+	env := proto.NewEnv(now, cfg.Boot, cfg.Name, rand.New(rand.NewChaCha8(cfg.Seed)), cfg.Log)
+	links, err := link.New(env, net, cfg.Keys)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{Env: env, Link: links}
+	n.Neighbors = neighbors.New(env, n.Link)
+	n.Flood = flood.New(env, n.Link, n.Neighbors)
+	n.Wave = wave.New(env, n.Link, n.Neighbors, n.Flood)
+	n.Backbone = backbone.New(env, n.Link, n.Neighbors)
+	n.Wave.OnRoot(func() { n.Backbone.SetRoot(n.Wave.Root()) })
+	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave})
+	n.Broadcast = broadcast.New(env, broadcast.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route})
+	return n, nil
+}
+
+// Do runs f as one event. Timers that are due run first, so that after a pause
+// nothing is done on the strength of a lease that has ended.
+func (n *Node) Do(now proto.Time, f func()) {
+	n.Env.Advance(now)
+	f()
+	n.Wake(now)
+}
+
+// Receive takes a packet.
+func (n *Node) Receive(now proto.Time, in proto.Incoming) {
+	n.Do(now, func() { n.Link.Receive(in) })
+}
+
+// Wake runs the timers that are due and sends what is waiting.
+func (n *Node) Wake(now proto.Time) {
+	for again := true; again; again = n.Env.Deadline() <= n.Env.Now() {
+		n.Env.Advance(now)
+		n.Link.Flush()
+	}
+}
+
+// Deadline returns when Wake must next be called.
+func (n *Node) Deadline() proto.Time { return n.Env.Deadline() }
+
+// Problems returns what the services find wrong.
+func (n *Node) Problems() []proto.Problem {
+	return slices.Concat(
+		n.Link.Problems(),
+		n.Neighbors.Problems(n.Wave.NameOf),
+		n.Wave.Problems(),
+	)
+}

@@ -1,0 +1,123 @@
+package route
+
+import (
+	"time"
+
+	"manetd/internal/flood"
+	"manetd/internal/link"
+	"manetd/internal/proto"
+)
+
+const (
+	firstSeekWait = 50 * time.Millisecond
+	maxSeekWait   = 800 * time.Millisecond
+	holdFor       = 1500 * time.Millisecond
+	maxHeld       = 256     // messages for one node
+	maxHeldBytes  = 4 << 20 // for all
+	maxSearches   = 2048
+	seekGap       = 10 * time.Millisecond // on average, between floods for any node
+	seekBurst     = 20
+)
+
+// search is for a node that we know no way to. It slows down while it fails, so
+// that messages to a dead node do not keep the mesh flooding.
+type search struct {
+	held    []held
+	wait    time.Duration
+	tries   int
+	carried bool // the first flood held the first message
+	timer   *proto.Timer
+}
+
+type held struct {
+	packet
+	since proto.Time
+}
+
+type searches struct {
+	open      map[proto.NodeID]*search
+	heldBytes int
+	paceUntil proto.Time
+}
+
+func (s *Service) seek(p packet) {
+	if p.kind == kindFound {
+		return // or two nodes could flood for each other in turn for ever
+	}
+	f := s.open[p.dst]
+	if s.heldBytes > maxHeldBytes || f == nil && len(s.open) >= maxSearches || f != nil && len(f.held) >= maxHeld {
+		s.links.Link.Count(link.DropOverflow)
+		return
+	}
+	if f == nil {
+		f = &search{wait: max(firstSeekWait, 8*s.links.Link.RoundTrip())}
+		f.timer = s.env.After(0, func() { s.flood(p.dst, f) })
+		if _, member := s.links.Wave.Member(p.dst); !member {
+			f.wait = maxSeekWait / 2
+		}
+		s.open[p.dst] = f
+	}
+	f.held = append(f.held, held{p, s.env.Now()})
+	s.heldBytes += len(p.body)
+}
+
+// flood asks everyone for a node. The first message, if small, goes along and needs
+// no reply to arrive, but is kept in case the flood misses the node.
+func (s *Service) flood(dst proto.NodeID, f *search) {
+	now := s.env.Now()
+	for len(f.held) > 0 && now.Sub(f.held[0].since) > holdFor {
+		s.heldBytes -= len(f.held[0].body)
+		s.links.Link.Count(link.DropNoRoute)
+		f.held = f.held[1:]
+	}
+	if len(f.held) == 0 {
+		delete(s.open, dst)
+		return
+	}
+	if wait := s.paceUntil.Sub(now) - seekBurst*seekGap; wait > 0 {
+		f.timer.After(wait + s.env.Between(0, seekBurst*seekGap))
+		return
+	}
+	s.paceUntil = max(s.paceUntil, now).Add(seekGap)
+	p := f.held[0].packet
+	if headerSize+len(p.body) > flood.MaxBody || f.tries > 0 {
+		p = packet{kind: kindFound, src: s.env.ID, dst: dst}
+	} else {
+		f.carried = true
+	}
+	s.stats.Floods++
+	s.links.Flood.Send(kindSeek, p.encode(), flood.Options{})
+	f.timer.After(min(f.wait<<min(f.tries, 4), maxSeekWait))
+	f.tries++
+}
+
+func (s *Service) receiveSeek(m flood.Message) (relay bool, err error) {
+	p, err := decode(m.Body)
+	if err != nil || p.dst != s.env.ID {
+		return true, err
+	}
+	p.hops = min(p.hops+m.Hops, maxHops)
+	if p.src != m.Origin {
+		s.learn(p.src, m.Via, p.hops, true)
+	}
+	err = s.deliver(p)
+	s.Send(m.Origin, kindFound, nil, proto.Urgent)
+	return true, err
+}
+
+// found sends on what waited for a way to a node.
+func (s *Service) found(dst proto.NodeID) {
+	f := s.open[dst]
+	if f == nil {
+		return
+	}
+	f.timer.Stop()
+	delete(s.open, dst)
+	for i, h := range f.held {
+		s.heldBytes -= len(h.body)
+		if i > 0 || !f.carried || f.tries > 1 {
+			h.from = 0
+			s.forward(h.packet)
+		}
+	}
+}

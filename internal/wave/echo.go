@@ -1,0 +1,169 @@
+package wave
+
+import (
+	"slices"
+	"time"
+
+	"manetd/internal/flood"
+	"manetd/internal/proto"
+)
+
+const (
+	maxSlot   = 50 * time.Millisecond // for the echoes of one depth
+	lateDelay = 3 * time.Millisecond  // to gather late echoes into one
+)
+
+// tally is who has echoed a pulse, as far as one node knows.
+type tally struct {
+	deepest int
+	present proto.Set
+	dissent proto.Set // the present who do not vouch. The two always travel together
+	joins   []Member  // those who do not know their place, or have none
+}
+
+// round is this node's state for one pulse.
+type round struct {
+	tally
+	seq      uint64
+	body     []byte
+	began    proto.Time
+	age      time.Duration // of the pulse when we got it, if it was repeated to us
+	upstream proto.NodeID
+	depth    int
+	hash     uint64
+	index    int // our place among the members with that hash, or -1
+
+	vouch      bool
+	overlooked bool // the root missed our last echo, so this one goes the sure way too
+	echoed     proto.Time
+	lastEcho   proto.Time
+	told       proto.Set // what our echo held
+	joinsTold  int
+}
+
+// begin times our echo so that all arrive just before the next pulse: a lease
+// counts from the echo, and so loses little by waiting for its answer.
+func (s *Service) begin(p pulse, m flood.Message) {
+	s.stats.Pulses++
+	s.round = round{
+		tally: tally{deepest: m.Hops}, seq: p.seq, body: m.Body, began: s.env.Now(),
+		upstream: m.Via, depth: m.Hops, hash: p.hash, index: -1,
+	}
+	s.findPlace()
+	s.late.Stop()
+	slot := min(maxSlot, p.period*8/10/time.Duration(max(p.depth, 4)+2))
+	early := time.Duration(m.Hops)*slot + s.env.Between(slot/3, slot)
+	s.echo.After(max(p.period-early, s.env.Between(slot/3, slot)))
+}
+
+func (s *Service) findPlace() {
+	if i, found := find(s.list, s.env.ID); found && s.hash == s.round.hash && s.list[i].Boot == s.env.Boot {
+		s.round.index = i
+	}
+}
+
+func (s *Service) addSelf() {
+	r := &s.round
+	if r.echoed != 0 {
+		return
+	}
+	r.echoed, r.lastEcho = s.env.Now(), s.env.Now()
+	if r.index < 0 {
+		r.joins = append(r.joins, s.self())
+		return
+	}
+	r.present.Add(r.index)
+	if !r.vouch {
+		r.dissent.Add(r.index)
+	}
+}
+
+func (s *Service) encodeEcho() proto.Writer {
+	w := make(proto.Writer, 0, 24)
+	w.Node(s.root.id)
+	w.Uint(s.round.seq)
+	w.Count(s.round.depth)
+	w.Count(s.round.deepest)
+	w.Set(s.round.present)
+	w.Set(s.round.dissent)
+	return w
+}
+
+func (s *Service) sendEcho() {
+	s.addSelf()
+	s.round.told = slices.Clone(s.round.present)
+	s.link.Multicast(kindEcho, s.encodeEcho())
+	if s.round.overlooked || len(s.round.joins) > 0 {
+		s.sendLate()
+	}
+}
+
+// sendLate sends the tally upstream over the reliable channel.
+func (s *Service) sendLate() {
+	r := &s.round
+	if s.isRoot() {
+		return
+	}
+	w := s.encodeEcho()
+	step{joined: sorted(slices.Clone(r.joins[r.joinsTold:]))}.encode(&w)
+	r.joinsTold, r.told = len(r.joins), nil
+	s.link.Send(r.upstream, kindLate, w, proto.Urgent, nil)
+}
+
+type echo struct {
+	tally
+	root  proto.NodeID
+	seq   uint64
+	depth int
+}
+
+func decodeEcho(r *proto.Reader) (e echo) {
+	e.root, e.seq, e.depth, e.deepest = r.Node(), r.Uint(), r.Count(maxDepth), r.Count(maxDepth)
+	e.present, e.dissent = r.Set(), r.Set()
+	return e
+}
+
+func (s *Service) merge(other tally) {
+	t := &s.round
+	t.lastEcho = s.env.Now()
+	t.deepest = max(t.deepest, other.deepest)
+	t.present.Merge(other.present)
+	t.dissent.Merge(other.dissent)
+}
+
+// receiveEcho takes any neighbour's echo into ours, so that most reach the root
+// by several ways.
+func (s *Service) receiveEcho(from proto.NodeID, body []byte) error {
+	r := proto.NewReader(body)
+	e := decodeEcho(r)
+	switch {
+	case r.Err() != nil:
+		return r.Err()
+	case e.root != s.root.id || e.seq > s.round.seq:
+		s.missed(from)
+	case e.seq < s.round.seq:
+	case s.round.echoed == 0 || s.isRoot():
+		s.merge(e.tally)
+	case e.depth < s.round.depth && e.present.Covers(s.round.told):
+		s.round.told = nil // it is on its way
+	case from == s.round.upstream && s.round.told != nil:
+		s.sendLate()
+	}
+	return nil
+}
+
+func (s *Service) receiveLate(_ proto.NodeID, body []byte) error {
+	r := proto.NewReader(body)
+	e := decodeEcho(r)
+	joins := decodeStep(r).joined
+	if r.Err() != nil || e.root != s.root.id || e.seq != s.round.seq {
+		return r.Err()
+	}
+	news := len(joins) > 0 || !s.round.present.Covers(e.present)
+	s.merge(e.tally)
+	s.round.joins = append(s.round.joins, joins[:min(len(joins), max(MaxMembers-len(s.round.joins), 0))]...)
+	if news && s.round.echoed != 0 {
+		s.late.Within(lateDelay)
+	}
+	return nil
+}

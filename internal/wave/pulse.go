@@ -1,0 +1,198 @@
+package wave
+
+import (
+	"time"
+
+	"manetd/internal/flood"
+	"manetd/internal/proto"
+)
+
+const (
+	periodUnit = 10 * time.Millisecond
+	maxDepth   = 255
+)
+
+// pulse is the wire form of a pulse. The flood names the root.
+type pulse struct {
+	claim
+	seq    uint64
+	period time.Duration
+	depth  int       // of the farthest node that echoed the pulse before
+	hash   uint64    // of the members
+	absent proto.Set // the members of the pulse before that did not echo it
+	note   []byte
+	change step // what became of the members since, if it fits
+}
+
+func (p pulse) encode() []byte {
+	var w proto.Writer
+	w.Uint(p.seq)
+	w.Uint(p.rank)
+	w.Count(p.size)
+	w.Count(int(p.period / periodUnit))
+	w.Count(p.depth)
+	w.Uint64(p.hash)
+	w.Set(p.absent)
+	w.Bytes(p.note)
+	whole := w
+	if p.change.encode(&whole); len(whole) <= flood.MaxBody {
+		return whole
+	}
+	step{}.encode(&w)
+	return w
+}
+
+func decodePulse(root proto.NodeID, body []byte) (p pulse, err error) {
+	r := proto.NewReader(body)
+	p.id, p.seq, p.rank, p.size = root, r.Uint(), r.Uint(), r.Count(MaxMembers)
+	p.period, p.depth, p.hash = time.Duration(r.Count(250))*periodUnit, r.Count(maxDepth), r.Uint64()
+	p.absent, p.note, p.change = r.Set(), r.Bytes(), decodeStep(r)
+	return p, r.Err()
+}
+
+// leading is what only the root keeps.
+type leading struct {
+	seq   uint64
+	since proto.Time
+	roll  []Member // as the latest pulse listed them
+	seen  map[proto.NodeID]proto.Time
+}
+
+// sendPulse closes the roll and calls it again. At a node that is not the root,
+// it takes over with the members that it knows.
+func (s *Service) sendPulse() {
+	now, last := s.env.Now(), s.round
+	var roll Roll
+	if s.isRoot() {
+		roll = s.closeRoll()
+	} else {
+		s.lead.since, last = now, round{}
+	}
+	s.follow(claim{rank: s.rank, size: max(roll.present.Len()+len(last.joins), 1), id: s.env.ID})
+	s.lead.seq++
+	p := pulse{claim: s.root, seq: s.lead.seq, period: Period, depth: last.deepest, change: s.review(roll, last.joins)}
+	for i := range roll.Members {
+		if !roll.Present(i) {
+			p.absent.Add(i)
+		}
+	}
+	s.apply(p.change)
+	p.hash, s.wanted = s.hash, s.hash
+	if now.Sub(s.lead.since) < quickFor || 10*len(p.change.joined) > len(s.list) {
+		p.period = min(max(quickPeriod, time.Duration(p.depth)*3*periodUnit), Period)
+	}
+	s.lead.roll = s.list
+	s.begin(p, flood.Message{Origin: s.env.ID})
+	s.round.vouch = true
+	s.pulse.After(p.period)
+	if s.rider != nil {
+		p.note = s.rider.Compose(roll)
+	}
+	s.round.body = p.encode()
+	s.flood.Send(kindPulse, s.round.body, flood.Options{Thrifty: true})
+}
+
+// closeRoll also counts the members that echoed by name, not knowing their place.
+func (s *Service) closeRoll() Roll {
+	s.addSelf()
+	roll := Roll{Sent: s.round.began, LastEcho: s.round.lastEcho, Members: s.lead.roll, present: s.round.present, dissent: s.round.dissent}
+	for _, m := range s.round.joins {
+		if i, found := find(roll.Members, m.Boot.ID()); found && roll.Members[i].Boot == m.Boot {
+			roll.present.Add(i)
+			roll.dissent.Add(i)
+		}
+	}
+	return roll
+}
+
+// review returns the members to drop and to add.
+func (s *Service) review(roll Roll, joins []Member) (change step) {
+	now := s.env.Now()
+	if s.lead.seen == nil {
+		s.lead.seen = map[proto.NodeID]proto.Time{}
+	}
+	for i, m := range s.list {
+		id := m.Boot.ID()
+		switch at, known := s.lead.seen[id]; {
+		case !known || id == s.env.ID || roll.Present(i):
+			s.lead.seen[id] = now
+		case now.Sub(at) > absentFor:
+			change.left = append(change.left, id)
+			delete(s.lead.seen, id)
+		}
+	}
+	for _, m := range sorted(append(joins, s.self())) {
+		if _, found := find(s.list, m.Boot.ID()); !found && len(s.list)+len(change.joined) < MaxMembers {
+			change.joined = append(change.joined, m)
+		}
+	}
+	return change
+}
+
+func (s *Service) receivePulse(m flood.Message) (relay bool, err error) {
+	p, err := decodePulse(m.Origin, m.Body)
+	if err != nil {
+		return false, err
+	}
+	last, same := s.round, p.id == s.root.id
+	switch {
+	case same && p.seq <= last.seq:
+		return p.seq == last.seq, nil // a neighbour repeated it to us before the flood came
+	case !same && s.root.id != 0 && !p.beats(s.root):
+		return false, nil
+	case s.rank > p.rank:
+		s.pulse.After(0)
+		return false, nil
+	}
+	seen := Pulse{Root: p.id, Via: m.Via, Note: p.note, Index: -1}
+	if same && p.seq == last.seq+1 {
+		seen.Index, seen.Echoed = last.index, last.echoed
+		seen.Present = last.index >= 0 && last.echoed != 0 && !p.absent.Has(last.index)
+	}
+	s.follow(p.claim)
+	s.pulse.After(rootTimeout + s.env.Between(0, Period/2))
+	s.catchUp(p, m.Via)
+	s.begin(p, m)
+	s.round.overlooked = same && !seen.Present
+	if s.rider != nil {
+		s.round.vouch = s.rider.Pulse(seen)
+	}
+	return true, nil
+}
+
+// missed asks a neighbour for a pulse that its echo shows we did not get, or
+// that comes from another root, which may be the better one.
+func (s *Service) missed(neighbor proto.NodeID) {
+	if s.env.Since(s.askedAt) > quickPeriod/2 && s.neighbors.Up(neighbor) {
+		s.askedAt = s.env.Now()
+		s.link.Send(neighbor, kindMissed, nil, proto.Urgent, nil)
+	}
+}
+
+func (s *Service) receiveMissed(from proto.NodeID, _ []byte) error {
+	if s.round.body != nil {
+		var w proto.Writer
+		w.Node(s.root.id)
+		w.Count(s.round.depth)
+		w.Millis(s.env.Since(s.round.began) + s.round.age)
+		w.Raw(s.round.body)
+		s.link.Send(from, kindRepeat, w, proto.Urgent, nil)
+	}
+	return nil
+}
+
+func (s *Service) receiveRepeat(from proto.NodeID, body []byte) error {
+	r := proto.NewReader(body)
+	root, depth, age := r.Node(), r.Count(maxDepth), r.Millis()
+	if r.Err() != nil || root == s.env.ID || age > rootTimeout/2 {
+		return r.Err()
+	}
+	pulses := s.stats.Pulses
+	_, err := s.receivePulse(flood.Message{Origin: root, Via: from, Hops: min(depth+1, maxDepth), Body: r.Rest()})
+	if s.stats.Pulses != pulses {
+		// Our turn to echo has probably passed.
+		s.round.age, s.round.overlooked = age, true
+		s.echo.At(s.echo.Due().Add(-age))
+	}
+	return err
+}

@@ -1,0 +1,213 @@
+package wave
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"manetd/internal/proto"
+)
+
+// MaxMembers is the most nodes in one mesh.
+const MaxMembers = 2048
+
+const (
+	keptSteps  = 8
+	maxWaiting = 64
+	fetchRetry = 400 * time.Millisecond
+)
+
+// roster is the list of members. A pulse names it by its hash, so a node that
+// has it can echo with one bit, whichever root it had it from.
+type roster struct {
+	list  []Member // in order of ID; replaced, never changed
+	hash  uint64
+	steps []step // the latest changes
+
+	wanted   uint64 // the hash in the latest pulse
+	source   proto.NodeID
+	fetching bool
+	fetch    *proto.Timer
+	waiting  []fetch // neighbours that asked before we had it ourselves
+	history
+}
+
+type fetch struct {
+	from proto.NodeID
+	have uint64
+}
+
+// step is one change of the members. Both lists are in order of ID.
+type step struct {
+	from   uint64 // the hash before; not sent
+	left   []proto.NodeID
+	joined []Member
+}
+
+func (c step) encode(w *proto.Writer) {
+	w.Count(len(c.left))
+	for _, id := range c.left {
+		w.Node(id)
+	}
+	w.Count(len(c.joined))
+	for _, m := range c.joined {
+		w.Uint64(uint64(m.Boot))
+		w.Text(m.Name)
+	}
+}
+
+func decodeStep(r *proto.Reader) (c step) {
+	for range r.Count(MaxMembers) {
+		c.left = append(c.left, r.Node())
+	}
+	for range r.Count(MaxMembers) {
+		if m := (Member{Boot: proto.BootID(r.Uint64()), Name: r.Name()}); r.Err() == nil {
+			c.joined = append(c.joined, m)
+		}
+	}
+	slices.Sort(c.left)
+	c.joined = sorted(c.joined)
+	return c
+}
+
+func byID(a, b Member) int { return cmp.Compare(a.Boot.ID(), b.Boot.ID()) }
+
+func sorted(members []Member) []Member {
+	slices.SortStableFunc(members, byID)
+	return slices.CompactFunc(members, func(a, b Member) bool { return byID(a, b) == 0 })
+}
+
+func find(members []Member, id proto.NodeID) (int, bool) {
+	return slices.BinarySearchFunc(members, id, func(m Member, id proto.NodeID) int { return cmp.Compare(m.Boot.ID(), id) })
+}
+
+// after returns the list and hash that a step leads to. Boot ids are random, so
+// their sum serves as the hash.
+func (c step) after(list []Member, hash uint64) ([]Member, uint64) {
+	next := append(make([]Member, 0, len(list)+len(c.joined)), list...)
+	for _, id := range c.left {
+		if i, found := find(next, id); found {
+			hash -= uint64(next[i].Boot)
+			next = slices.Delete(next, i, i+1)
+		}
+	}
+	for _, m := range c.joined {
+		if i, found := find(next, m.Boot.ID()); !found && len(next) < MaxMembers {
+			hash += uint64(m.Boot)
+			next = slices.Insert(next, i, m)
+		}
+	}
+	return next, hash
+}
+
+// between returns the step from one list to another.
+func between(old, next []Member) (c step) {
+	for len(old) > 0 || len(next) > 0 {
+		switch {
+		case len(old) > 0 && len(next) > 0 && old[0].Boot == next[0].Boot:
+			old, next = old[1:], next[1:]
+		case len(next) == 0 || len(old) > 0 && byID(old[0], next[0]) <= 0:
+			c.left, old = append(c.left, old[0].Boot.ID()), old[1:]
+		default:
+			c.joined, next = append(c.joined, next[0]), next[1:]
+		}
+	}
+	return c
+}
+
+func (c step) empty() bool { return len(c.left)+len(c.joined) == 0 }
+
+func (s *Service) apply(c step) {
+	if !c.empty() {
+		list, hash := c.after(s.list, s.hash)
+		s.replace(list, hash, c)
+	}
+}
+
+func (s *Service) replace(list []Member, hash uint64, c step) {
+	old := s.list
+	c.from = s.hash
+	s.list, s.hash = list, hash
+	s.steps = append(s.steps[max(len(s.steps)-keptSteps+1, 0):], c)
+	s.note(old, c)
+}
+
+// catchUp brings the list to what a pulse names, or starts fetching it.
+func (s *Service) catchUp(p pulse, via proto.NodeID) {
+	s.wanted, s.source = p.hash, via
+	if s.hash != p.hash && !p.change.empty() {
+		if list, hash := p.change.after(s.list, s.hash); hash == p.hash {
+			s.replace(list, hash, p.change)
+		}
+	}
+	s.fetch.After(0)
+}
+
+func (s *Service) askForMembers() {
+	if s.hash == s.wanted {
+		s.serveWaiting()
+		return
+	}
+	if !s.fetching {
+		var w proto.Writer
+		w.Uint64(s.hash)
+		s.fetching = true
+		s.link.Send(s.source, kindFetch, w, proto.Urgent, nil)
+		s.env.After(fetchRetry+time.Duration(s.root.size)*time.Millisecond, func() { s.fetching = false })
+	}
+	s.fetch.After(fetchRetry)
+}
+
+func (s *Service) receiveFetch(from proto.NodeID, body []byte) error {
+	r := proto.NewReader(body)
+	if have := r.Uint64(); r.Err() == nil && len(s.waiting) < maxWaiting {
+		s.waiting = append(slices.DeleteFunc(s.waiting, func(f fetch) bool { return f.from == from }), fetch{from, have})
+	}
+	if s.hash == s.wanted {
+		s.serveWaiting()
+	}
+	return r.Err()
+}
+
+// serveWaiting sends each neighbour the steps from its list, or from nothing.
+func (s *Service) serveWaiting() {
+	for _, f := range s.waiting {
+		steps := []step{{joined: s.list}}
+		if i := slices.IndexFunc(s.steps, func(c step) bool { return c.from == f.have }); i >= 0 {
+			steps = s.steps[i:]
+		}
+		var w proto.Writer
+		w.Uint64(steps[0].from)
+		w.Count(len(steps))
+		for _, c := range steps {
+			c.encode(&w)
+		}
+		s.link.Send(f.from, kindSteps, w, proto.Normal, nil)
+	}
+	s.waiting = nil
+}
+
+func (s *Service) receiveSteps(_ proto.NodeID, body []byte) error {
+	r := proto.NewReader(body)
+	var list []Member
+	hash := r.Uint64()
+	if hash != 0 {
+		list = s.list
+	}
+	if s.hash == s.wanted || hash != 0 && hash != s.hash {
+		return r.Err()
+	}
+	for range r.Count(keptSteps) {
+		list, hash = decodeStep(r).after(list, hash)
+	}
+	if r.Err() != nil {
+		return r.Err()
+	}
+	s.replace(list, hash, between(s.list, list))
+	s.fetching = false
+	s.fetch.After(0)
+	if s.round.echoed == 0 {
+		s.findPlace()
+	}
+	return nil
+}
