@@ -10,6 +10,7 @@ import (
 
 	"manetd/internal/backbone"
 	"manetd/internal/broadcast"
+	"manetd/internal/clock"
 	"manetd/internal/flood"
 	"manetd/internal/link"
 	"manetd/internal/neighbors"
@@ -43,6 +44,7 @@ type Node struct {
 	Backbone  *backbone.Service
 	Route     *route.Service
 	Broadcast *broadcast.Service
+	Clock     *clock.Service
 }
 
 // New returns a node that starts now. It is silent until it has an interface.
@@ -66,6 +68,7 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Wave.OnRoot(func() { n.Backbone.SetRoot(n.Wave.Root()) })
 	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave})
 	n.Broadcast = broadcast.New(env, broadcast.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route})
+	n.Clock = clock.New(env, clock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave}, cfg.WallClock)
 	return n, nil
 }
 
@@ -99,5 +102,6 @@ func (n *Node) Problems() []proto.Problem {
 		n.Link.Problems(),
 		n.Neighbors.Problems(n.Wave.NameOf),
 		n.Wave.Problems(),
+		n.Clock.Problems(),
 	)
 }
