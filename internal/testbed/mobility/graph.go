@@ -1,6 +1,7 @@
 package mobility
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -100,12 +101,14 @@ func ParseGraph(text string) (*Plan, error) {
 	return plan, plan.checkSize()
 }
 
+var errTooManyNodes = fmt.Errorf("there are more than %d nodes, which is the limit: use fewer", MaxNodes)
+
 func (p *Plan) checkSize() error {
 	switch {
 	case len(p.Names) == 0:
-		return fmt.Errorf("there are no nodes: give at least one")
+		return errors.New("there are no nodes: give at least one")
 	case len(p.Names) > MaxNodes:
-		return fmt.Errorf("there are more than %d nodes, which is the limit: use fewer", MaxNodes)
+		return errTooManyNodes
 	case len(p.Edges) > MaxEdges:
 		return fmt.Errorf("there are more than %d links, which is the limit: use fewer", MaxEdges)
 	}

@@ -1,0 +1,159 @@
+package mobility
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"manetd/internal/proto"
+)
+
+// topologyFile is a NetJSON NetworkGraph, or meshnet-lab's graph, which has no type.
+type topologyFile struct {
+	Type       string
+	Metric     string
+	Collection []topologyFile
+	Nodes      []struct{ ID nodeID }
+	Links      []struct {
+		Source, Target nodeID
+		Cost           json.Number
+	}
+}
+
+// nodeID is a string or a number, since meshnet-lab writes both.
+type nodeID string
+
+func (id *nodeID) UnmarshalJSON(data []byte) error {
+	if data[0] == '-' || '0' <= data[0] && data[0] <= '9' {
+		*id = nodeID(data)
+		return nil
+	}
+	if json.Unmarshal(data, (*string)(id)) != nil {
+		return fmt.Errorf("the node id %.40q is neither a string nor a number: give the id alone", data)
+	}
+	return nil
+}
+
+func parseTopology(data []byte) (*Plan, error) {
+	var file topologyFile
+	if err := json.Unmarshal(data, &file); err != nil {
+		return nil, explainJSON(data, err)
+	}
+	if len(file.Collection) == 1 {
+		file = file.Collection[0]
+	}
+	g := namer{plan: &Plan{Format: "meshnet-lab"}, index: map[nodeID]int{}}
+	if file.Type != "" {
+		g.plan.Format = "NetJSON"
+		if !strings.EqualFold(file.Type, "NetworkGraph") {
+			return nil, fmt.Errorf("its type is %.40q: give a single NetJSON NetworkGraph", file.Type)
+		}
+	}
+	if file.Links == nil {
+		return nil, errors.New(`it has no "links": give a NetJSON or meshnet-lab graph, like {"links": [{"source": "a", "target": "b"}]}`)
+	}
+
+	linked := map[nodeID]bool{}
+	for i, l := range file.Links {
+		if l.Source == "" || l.Target == "" {
+			return nil, fmt.Errorf(`link %d of the list lacks an end: give it a "source" and a "target"`, i+1)
+		}
+		linked[l.Source], linked[l.Target] = true, true
+	}
+	// In meshnet-lab the links make the network, and the node list only describes it.
+	var unused []nodeID
+	for i, n := range file.Nodes {
+		switch {
+		case n.ID == "":
+			return nil, fmt.Errorf(`node %d of the list has no "id": give it one`, i+1)
+		case linked[n.ID] || file.Type != "" || len(file.Links) == 0:
+			g.node(n.ID)
+		default:
+			unused = append(unused, n.ID)
+		}
+	}
+	declared := len(g.ids)
+	for _, l := range file.Links {
+		e := Edge{From: g.node(l.Source), To: g.node(l.Target)}
+		if cost, err := l.Cost.Float64(); err == nil && cost >= 1 && strings.EqualFold(file.Metric, "ETX") {
+			e.ETX = cost
+		}
+		if e.From != e.To {
+			g.plan.Edges = append(g.plan.Edges, e)
+		}
+	}
+	if len(g.ids) > MaxNodes {
+		return nil, errTooManyNodes
+	}
+	g.note("left out, since they have no link", unused)
+	if len(file.Nodes) > 0 {
+		g.note("added, since links use them though the node list does not", g.ids[declared:])
+	}
+	g.name()
+	return g.plan, nil
+}
+
+func explainJSON(data []byte, err error) error {
+	line := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
+	if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return &lineError{fmt.Errorf("%w: mend the JSON there", bad), line(max(bad.Offset-1, 0))}
+	}
+	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return &lineError{fmt.Errorf(`%s cannot be a JSON %s: write it like {"nodes": [{"id": "a"}], "links": [{"source": "a", "target": "b", "cost": 1}]}`,
+			strings.ToLower(bad.Field), bad.Value), line(bad.Offset)}
+	}
+	return err
+}
+
+// namer numbers the ids of a file and turns them into node names.
+type namer struct {
+	plan  *Plan
+	ids   []nodeID
+	index map[nodeID]int
+}
+
+func (g *namer) node(id nodeID) int {
+	if _, known := g.index[id]; !known {
+		g.index[id], g.ids = len(g.ids), append(g.ids, id)
+	}
+	return g.index[id]
+}
+
+// name keeps each id that is a valid name, and gives the others a similar one of their own.
+func (g *namer) name() {
+	unfit := regexp.MustCompile(`^[.:-]|[^A-Za-z0-9_.:-]`)
+	var renamed []nodeID
+	for i, id := range g.ids {
+		name := string(id)
+		if proto.CheckName("node", name) != nil {
+			stem := unfit.ReplaceAllString(name, "_")
+			name = stem[:min(len(stem), proto.MaxName)]
+			for n := i; g.taken(name); n += MaxNodes {
+				name = fmt.Sprintf("%.50s_%d", stem, n)
+			}
+			g.index[nodeID(name)], renamed = i, append(renamed, id)
+		}
+		g.plan.Names = append(g.plan.Names, name)
+	}
+	g.note("renamed, with _ for what a name cannot hold", renamed)
+}
+
+func (g *namer) taken(name string) bool {
+	_, taken := g.index[nodeID(name)]
+	return taken
+}
+
+func (g *namer) note(what string, ids []nodeID) {
+	const shown = 5
+	if len(ids) == 0 {
+		return
+	}
+	note := fmt.Sprintf("nodes %s: %.40q", what, ids[:min(len(ids), shown)])
+	if len(ids) > shown {
+		note += fmt.Sprintf(" and %d more", len(ids)-shown)
+	}
+	g.plan.Notes = append(g.plan.Notes, note)
+}
