@@ -31,6 +31,7 @@ func commands() []commandGroup {
 			// One command a line.
 		}},
 		{"Experiment", []*cobra.Command{
+			simCommand(),
 			// One command a line.
 		}},
 	}

@@ -13,6 +13,7 @@ import (
 	"manetd/internal/clock"
 	"manetd/internal/flood"
 	"manetd/internal/link"
+	"manetd/internal/lock"
 	"manetd/internal/neighbors"
 	"manetd/internal/proto"
 	"manetd/internal/route"
@@ -45,6 +46,7 @@ type Node struct {
 	Route     *route.Service
 	Broadcast *broadcast.Service
 	Clock     *clock.Service
+	Locks     *lock.Service
 }
 
 // New returns a node that starts now. It is silent until it has an interface.
@@ -69,6 +71,7 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave})
 	n.Broadcast = broadcast.New(env, broadcast.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route})
 	n.Clock = clock.New(env, clock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave}, cfg.WallClock)
+	n.Locks = &lock.Service{}
 	return n, nil
 }
 

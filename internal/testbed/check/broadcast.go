@@ -69,9 +69,17 @@ func broadcastGaps(h *history.History, fail failFunc) {
 			admitted[streamOf(m)] = append(admitted[streamOf(m)], i)
 		}
 	}
+	part := make([]int, len(h.Nodes)) // from 1; 0 for a node that is not running
+	for i, nodes := range h.Final.Truth.Parts() {
+		for _, node := range nodes {
+			part[node] = i + 1
+		}
+	}
 	for _, sub := range subscriptions(h) {
 		silentSkips(h, sub, admitted, fail)
-		silentLosses(h, sub, fail)
+		if part[sub.Node] > 0 {
+			silentLosses(h, sub, part, fail)
+		}
 	}
 }
 
@@ -103,7 +111,7 @@ func silentSkips(h *history.History, sub *history.Subscription, admitted map[str
 	}
 }
 
-func silentLosses(h *history.History, sub *history.Subscription, fail failFunc) {
+func silentLosses(h *history.History, sub *history.Subscription, part []int, fail failFunc) {
 	got := make([]bool, len(h.Broadcast.Messages))
 	gapAt := map[string]time.Duration{}
 	for _, d := range sub.Deliveries {
@@ -116,7 +124,7 @@ func silentLosses(h *history.History, sub *history.Subscription, fail failFunc) 
 	for i, m := range h.Broadcast.Messages {
 		sender := h.Nodes[m.Node]
 		calm := m.Made >= max(h.Calm.Parts+Settling, sub.From) && m.Admitted <= min(h.End, sub.Until)-DeliveryTime
-		if calm && !got[i] && max(gapAt[sender], gapAt[""]) < m.Made && slices.Contains(m.Reach, sub.Node) {
+		if calm && !got[i] && max(gapAt[sender], gapAt[""]) < m.Made && part[m.Node] == part[sub.Node] {
 			fail(m.Made, "%s never got message %d from %s, and was told of no gap", h.Nodes[sub.Node], i, sender)
 		}
 	}

@@ -29,7 +29,7 @@ func whenStill(wrong func(*history.History, history.Snapshot) string) func(*hist
 // members wants each node to list all that it can rely on reaching, and none that it cannot reach.
 func members(h *history.History, s history.Snapshot) string {
 	wide := map[string]int{} // by name, one more than the number of its part when poor links count too
-	for i, part := range s.Truth.AllLinks.Parts(func(node int) bool { return s.Truth.Running[node] }) {
+	for i, part := range s.Truth.LooseParts() {
 		for _, node := range part {
 			wide[h.Nodes[node]] = i + 1
 		}

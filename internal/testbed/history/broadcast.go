@@ -14,7 +14,7 @@ type Message struct {
 	Life     int // rises when the node's daemon restarts, which begins a new stream
 	Made     time.Duration
 	Admitted time.Duration // Never if it failed, in which case it may still have gone out
-	Reach    []int         // the nodes connected to the sender when it was made
+	Reach    []int         // the nodes connected to the sender, by any links, when it was made
 }
 
 // Subscription is one subscriber's stream, from going live until it broke.

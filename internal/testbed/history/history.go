@@ -41,16 +41,15 @@ type Calm struct {
 
 // Fault is something that was done to the mesh, or undone.
 type Fault struct {
-	At    time.Duration
-	What  string
-	Nodes []int
+	At   time.Duration
+	What string
 }
 
 // Air is what was sent over the radio.
 type Air struct {
 	Frames, Bytes int64 // every try of every frame, with its headers
-	// Messages is keyed by "service.message". It leaves out headers and the
-	// radio's own retries.
+	// Messages is keyed by "service.message". Each has its share of a frame's
+	// headers. It leaves out the radio's own retries, and counts wires too.
 	Messages map[string]Traffic
 }
 

@@ -17,6 +17,8 @@ func (l Lock) Leased() bool { return l.Mode == "leased" }
 type Locks struct {
 	Locks    []Lock
 	Requests []*LockRequest // in the order made
+
+	DefineErr string // why a lock has not been defined yet, if so
 }
 
 // LockRequest is one client's wish for a slot, and what came of it.
@@ -26,6 +28,7 @@ type LockRequest struct {
 	Made time.Duration
 	Err  string // the last error or reason for waiting that the client was given
 
+	Errors  int  // how often it was refused or broke, and was made again
 	Dropped bool // the client gave up, or its daemon died, before a grant
 
 	Granted time.Duration // or Never
@@ -33,8 +36,8 @@ type LockRequest struct {
 	Fence   uint64
 	Expires time.Duration // the latest expiry promised; Never unless leased
 
-	// Released is when the client let go, or Never. A client whose daemon died
-	// has not let go: its grant runs until it expires.
+	// Released is when the client let go, or Never. A leased grant that was
+	// lost is never let go: it runs until it expires.
 	Released time.Duration
 	Lost     bool // the daemon took the grant away, or died under it
 

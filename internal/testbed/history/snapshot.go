@@ -64,9 +64,14 @@ func (t Truth) Parts() [][]int {
 	return t.Links.Parts(func(node int) bool { return t.Running[node] })
 }
 
-// PartOf returns the nodes that node can reach, itself included, or nil if it is not running.
+// LooseParts is like Parts, but counts poor links too.
+func (t Truth) LooseParts() [][]int {
+	return t.AllLinks.Parts(func(node int) bool { return t.Running[node] })
+}
+
+// PartOf returns the loose part that holds node, or nil if it is not running.
 func (t Truth) PartOf(node int) []int {
-	for _, part := range t.Parts() {
+	for _, part := range t.LooseParts() {
 		if _, found := slices.BinarySearch(part, node); found {
 			return part
 		}

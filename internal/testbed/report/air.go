@@ -24,7 +24,7 @@ func bytesByService(h *history.History, s *Section) {
 		rest -= t.Bytes
 	}
 	if len(totals) > 0 && rest > 0 {
-		totals["headers_and_retries"] = rest
+		totals["radio_retries"] = rest
 	}
 	s.largestFirst(totals)
 }

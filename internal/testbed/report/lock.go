@@ -12,9 +12,10 @@ func lockFigures(h *history.History, s *Section) {
 		return
 	}
 	var waits []time.Duration
-	var grants, prompt, inTime, dropped, lost int
+	var grants, prompt, inTime, dropped, lost, errors int
 	served := make([]int, len(h.Nodes))
 	for _, r := range h.Locks.Requests {
+		errors += r.Errors
 		if r.Dropped {
 			dropped++
 			continue
@@ -41,6 +42,7 @@ func lockFigures(h *history.History, s *Section) {
 	s.count("grants", grants)
 	s.count("never_granted", len(waits)-grants)
 	s.count("dropped", dropped)
+	s.count("errors", errors)
 	s.count("lost_while_held", lost)
 	s.ratio("grants_per_s", float64(inTime), (h.Stop - h.Start).Seconds())
 	s.spread("wait_ms", waits, time.Millisecond)

@@ -17,7 +17,7 @@ func meshFigures(h *history.History, s *Section) {
 			backbone++
 		}
 	}
-	s.count("final_parts", len(h.Final.Truth.Parts()))
+	s.count("final_parts", len(h.Final.Truth.LooseParts()))
 	s.count("final_links", ends/2)
 	s.count("final_backbone", backbone)
 }

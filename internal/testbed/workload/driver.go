@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"manetd/internal/testbed/history"
+	"manetd/internal/testbed/scenario"
 )
 
 // Driver is a mesh as its clients meet it, simulated or real. A node is its
@@ -19,7 +20,8 @@ type Driver interface {
 	Now() time.Duration
 	After(d time.Duration, run func())
 
-	Truth() history.Truth
+	Apply(scenario.Event) // a fault or its end, to the daemons and the radio
+	Truth() history.Truth // see TruthOf
 	View(node int, done func(history.View, error))
 	Air(done func(history.Air)) // totals since the run began
 
@@ -37,11 +39,12 @@ type LockDriver interface {
 	Release(node int, lock string, slot int, done func(error))
 }
 
-// LockEvent is a grant or its renewal, unless Lost or Err is set.
+// LockEvent is a grant or its renewal, unless Waiting, Lost or Err is set.
 type LockEvent struct {
 	Slot    int
 	Fence   uint64
 	Expires time.Duration // history.Never unless the lock is leased
+	Waiting string        // why the request waits
 	Lost    bool
 	Err     error // the request was refused, or broke; no event follows
 }

@@ -1,0 +1,117 @@
+// Package campaign hunts for bugs with many short simulations. One seed gives a
+// small mesh, its load and its faults. After the faults have been undone, every
+// request must be granted and every promise must have been kept.
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"manetd/internal/node"
+	"manetd/internal/testbed/check"
+	"manetd/internal/testbed/history"
+	"manetd/internal/testbed/report"
+	"manetd/internal/testbed/sim"
+	"manetd/internal/testbed/workload"
+)
+
+// DefaultDuration is long enough for several leases to run out, one after another.
+const DefaultDuration = 30 * time.Second
+
+// Options are the same for every trial of a campaign.
+type Options struct {
+	Duration time.Duration // of the load and the faults
+
+	// These are drawn from the seed unless they are set; the algorithm is the default.
+	Algorithm, Mode string
+	Slots           int
+
+	// Configure changes each node's configuration, to plant a fault.
+	Configure func(name string, cfg *node.Config)
+	// Log, if set, is told of the world, the faults and the nodes' logs.
+	Log slog.Handler
+}
+
+// Trial runs one seed. A panic of the stack is a violation like any other.
+func Trial(seed uint64, opts Options) (r *report.Report, err error) {
+	w, err := drawWorld(seed, opts)
+	if err != nil {
+		return nil, err
+	}
+	s, err := sim.New(w, sim.Options{Configure: opts.Configure, Log: opts.Log})
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			found := check.Violation{Check: "panic", At: s.Now(), Detail: fmt.Sprintf("%v\n%s", p, debug.Stack())}
+			r = &report.Report{Testbed: "simulator", Seed: seed, Nodes: len(w.Nodes), Violations: []check.Violation{found}}
+		}
+	}()
+	log := s.Logger()
+	log.Info("world", "graph", w.Movement.Graph, "voters", w.Voters, "radio", w.Radio, "lock", *w.Lock)
+	h := s.Play(func(run *workload.Run) {
+		c := chaos{dice: dice{w.Stream("campaign faults")}, sim: s, run: run, tell: func(what string) { log.Info("FAULT " + what) }}
+		c.start()
+	})
+	logRequests(log, h)
+	r = report.New("simulator", seed, h)
+	// The grace is far longer than the backlog, so even slow progress is a failure here.
+	if waiting := r.Figure("locks", "never_granted"); waiting > 0 && len(r.Violations) == 0 {
+		r.Violations = append(r.Violations, check.Violation{
+			Check: "progress", At: h.End, Detail: fmt.Sprintf("%v requests were never granted", waiting),
+		})
+	}
+	return r, nil
+}
+
+func logRequests(log *slog.Logger, h *history.History) {
+	if !log.Enabled(context.Background(), slog.LevelInfo) {
+		return
+	}
+	for _, r := range h.Locks.Requests {
+		line := log.With("node", h.Nodes[r.Node], "lock", h.Locks.Locks[r.Lock].Name, "made", r.Made)
+		if r.Granted == history.Never {
+			line.Info("request not granted", "dropped", r.Dropped, "last_heard", r.Err)
+		} else {
+			line.Info("request granted", "at", r.Granted, "until", min(r.Until(), h.End),
+				"slot", r.Slot, "fence", fmt.Sprintf("%#x", r.Fence), "lost", r.Lost)
+		}
+	}
+}
+
+// Run tries count seeds from first, on all cores. It calls each with one report
+// at a time, in no fixed order. When the context ends it starts no more.
+func Run(ctx context.Context, first, count uint64, opts Options, each func(*report.Report)) error {
+	var (
+		taken   atomic.Uint64
+		workers sync.WaitGroup
+		mu      sync.Mutex
+		failure error
+	)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := taken.Add(1); n <= count && ctx.Err() == nil; n = taken.Add(1) {
+				r, err := Trial(first+n-1, opts)
+				mu.Lock()
+				if err == nil {
+					each(r)
+				} else {
+					failure = err
+					cancel()
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	return failure
+}
