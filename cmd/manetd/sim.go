@@ -15,6 +15,7 @@ func simCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sim", Short: "Run whole meshes in virtual time", Args: cobra.NoArgs, RunE: showHelp}
 	cmd.AddCommand(
 		simRunCommand(),
+		simCampaignCommand(),
 	)
 	return cmd
 }
