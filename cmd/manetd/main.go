@@ -28,6 +28,8 @@ func commands() []commandGroup {
 			locksCommand(),
 			votersCommand(),
 			leaveCommand(),
+			timeCommand(),
+			atCommand(),
 			// One command a line.
 		}},
 		{"Experiment", []*cobra.Command{

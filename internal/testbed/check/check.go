@@ -39,6 +39,9 @@ var checkers = []struct {
 	{"broadcast-once", broadcastOnce},
 	{"broadcast-order", broadcastOrder},
 	{"broadcast-gap", broadcastGaps},
+	{"time-bound", timeBound},
+	{"time-steady", timeSteady},
+	{"time-agreed", timeAgreed},
 	{"members", whenStill(members)},
 	{"backbone", whenStill(backbone)},
 }

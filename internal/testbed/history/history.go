@@ -31,6 +31,7 @@ type History struct {
 
 	Locks     *Locks
 	Broadcast *Broadcast
+	Time      *Time
 }
 
 // Calm says since when the world has been left alone. A fault ends both calms.

@@ -25,6 +25,7 @@ var sections = []struct {
 	{"mesh", meshFigures},
 	{"locks", lockFigures},
 	{"broadcast", broadcastFigures},
+	{"time", timeFigures},
 	{"air", airFigures},
 	{"bytes_by_service", bytesByService},
 	{"bytes_by_message", bytesByMessage},

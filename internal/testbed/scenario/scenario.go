@@ -47,6 +47,7 @@ type Scenario struct {
 	// Workloads. Each runs if its section is present.
 	Lock      *Lock      `toml:"lock"`
 	Broadcast *Broadcast `toml:"broadcast"`
+	Time      *Time      `toml:"time"`
 
 	origin origin
 }

@@ -79,6 +79,7 @@ func (h *Host) Start() error {
 		WallClock: Epoch + int64(s.now+spec.Offset),
 	}
 	binary.BigEndian.PutUint64(cfg.Seed[:], h.chance.Uint64())
+	h.roughen(&o)
 	if s.opts.Oscillator != nil {
 		s.opts.Oscillator(h.Name, &o)
 	}

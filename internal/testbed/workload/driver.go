@@ -27,6 +27,7 @@ type Driver interface {
 
 	LockDriver
 	TopicDriver
+	TimeDriver
 }
 
 // LockDriver is the lock service's part of a Driver.
