@@ -97,6 +97,7 @@ type Service struct {
 	rootName                 string
 	version                  int
 	versions                 map[proto.NodeID]int
+	outdated                 edition
 	members                  int
 	sizes                    [sizeTicks]int
 	rootSeen, alone, courted proto.Time

@@ -39,6 +39,12 @@ type claim struct {
 	Merit   int    // nodes within two hops: a root in the thick of things shortens the paths
 }
 
+// edition names one version of a root's claim.
+type edition struct {
+	root    proto.NodeID
+	version int
+}
+
 func (c claim) beats(o claim) bool {
 	return cmp.Or(c.Sources-o.Sources, c.Size-o.Size, c.Merit-o.Merit, cmp.Compare(c.Root, o.Root)) > 0
 }
@@ -58,13 +64,21 @@ func (s *Service) consider(r *report, e evidence) {
 		}
 		return
 	}
-	root, present := s.links.Wave.Member(c.Root)
-	if !present || c.Version < s.versions[c.Root] {
+	if latest := s.versions[c.Root]; c.Version < latest {
+		s.outdated = edition{c.Root, latest} // or the neighbour might hold out for ever
 		return
 	}
+	root, present := s.links.Wave.Member(c.Root)
+	if !present {
+		return
+	}
+	if s.following() && r.outdated.root == s.claim.Root {
+		s.versions[s.claim.Root] = max(s.versions[s.claim.Root], r.outdated.version)
+	}
+	void := s.claim.Root == 0 || s.claim.Version < s.versions[s.claim.Root]
 	orphan := s.following() && s.env.Since(s.rootSeen) > orphanAfter
 	switch {
-	case s.claim.Root == 0, c.Root == s.claim.Root, c.beats(s.claim), orphan && c.Epoch == s.claim.Epoch:
+	case void, c.Root == s.claim.Root, c.beats(s.claim), orphan && c.Epoch == s.claim.Epoch:
 	case orphan:
 		s.succeed() // our time is the better, and needs a root to say so
 		return
@@ -95,7 +109,7 @@ func (s *Service) setClaim(c claim) {
 	if len(s.versions) >= maxVersions {
 		delete(s.versions, slices.Min(slices.Collect(maps.Keys(s.versions))))
 	}
-	s.claim, s.versions[c.Root] = c, c.Version
+	s.claim, s.versions[c.Root] = c, max(c.Version, s.versions[c.Root])
 	if c.Sources > 0 {
 		s.lastUTC = s.env.Now()
 	}

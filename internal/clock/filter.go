@@ -10,6 +10,7 @@ const (
 	// The variance that a rate gains in a second: of a crystal at rest, and at most.
 	calmWander = 3 * 3
 	wildWander = 300 * 300
+	surprise   = 4 // the factor by which it is raised when a filter falls behind
 
 	firstNoise = 25 * micro
 	leastNoise = 0.5 * micro
@@ -77,7 +78,7 @@ func (f *filter) add(at proto.Time, value int64) (surprised bool) {
 		return false
 	}
 	// Own up to an error of the size seen, built up over some ten seconds.
-	seen := square(f.lean * f.noise)
+	seen := square(2 * f.lean * f.noise)
 	f.spread, f.lean = f.spread.plus(spread{value: seen, rate: seen / 100}), 0
 	return true
 }

@@ -93,7 +93,7 @@ func (s *Service) compare(p *peer, a *account, under reign) {
 		default:
 			s.stats.References++
 			if p.byReference.add(f.at, int64(st.at)) {
-				s.wander = min(2*s.wander, wildWander)
+				s.wander = min(surprise*s.wander, wildWander)
 			}
 		}
 	}
@@ -120,7 +120,7 @@ func (s *Service) exchange(p *peer) {
 		longer := float64(s.airtime.perByte * float64(out.ours.size-in.ours.size))
 		s.stats.Exchanges++
 		if f.add(in.ours.at+(out.ours.at-in.ours.at)/2, int64(in.theirs+(out.theirs-in.theirs)/2)-round(longer/2)) && p.byReference.samples == 0 {
-			s.wander = min(2*s.wander, wildWander)
+			s.wander = min(surprise*s.wander, wildWander)
 		}
 		delay := float64(f.read(in.ours.at)-int64(in.theirs)+int64(out.theirs)-f.read(out.ours.at)) / 2
 		p.delay += (delay - p.delay) / float64(min(f.samples, 32))

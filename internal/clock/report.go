@@ -51,7 +51,7 @@ func (s *Service) hurry() {
 func (s *Service) send(senders int, urgent bool) {
 	at := toTicks(s.env.Now()) + tick
 	r := &s.outgoing
-	*r = report{account: account{stamps: r.stamps[:0]}, ask: s.asking, claim: s.claim}
+	*r = report{account: account{stamps: r.stamps[:0]}, ask: s.asking, claim: s.claim, outdated: s.outdated}
 	if s.following() {
 		s.dial.steer(s.refit())
 	}
@@ -77,7 +77,7 @@ func (s *Service) send(senders int, urgent bool) {
 		}
 	}
 	s.links.Link.Multicast(kindReport, r.encode())
-	s.reported, s.asking = s.env.Now(), false
+	s.reported, s.asking, s.outdated = s.env.Now(), false, edition{}
 }
 
 func (s *Service) stamp(sender proto.NodeID, log *frameLog, urgent bool) (stamped bool) {

@@ -30,6 +30,7 @@ const (
 const (
 	hasClaim = 1 << iota
 	hasWitness
+	hasOutdated
 	asksReply
 )
 
@@ -60,6 +61,8 @@ type report struct {
 	// A neighbour's stamps of the sender's frames, for the nodes on the far side.
 	witness   proto.NodeID
 	witnessed account
+
+	outdated edition // the latest, of a claim that a neighbour holds an older one of
 }
 
 func toTicks(t proto.Time) proto.Time { return (t + tick/2) &^ (tick - 1) }
@@ -88,6 +91,11 @@ func (r *report) encode() []byte {
 		w.Node(r.witness)
 		r.witnessed.write(&w)
 	}
+	if r.outdated.root != 0 {
+		w[0] |= hasOutdated
+		w.Node(r.outdated.root)
+		w.Count(r.outdated.version)
+	}
 	return w
 }
 
@@ -95,7 +103,7 @@ func (r *report) encode() []byte {
 func (r *report) decode(body []byte) error {
 	in := proto.NewReader(body)
 	parts := in.Byte()
-	r.ask, r.claim, r.witness = parts&asksReply != 0, claim{}, 0
+	r.ask, r.claim, r.witness, r.outdated = parts&asksReply != 0, claim{}, 0, edition{}
 	r.account.read(in)
 	if parts&hasClaim != 0 {
 		r.claim = readClaim(in)
@@ -105,6 +113,9 @@ func (r *report) decode(body []byte) error {
 	if parts&hasWitness != 0 {
 		r.witness = in.Node()
 		r.witnessed.read(in)
+	}
+	if parts&hasOutdated != 0 {
+		r.outdated = edition{in.Node(), in.Count(math.MaxInt32)}
 	}
 	return in.Err()
 }

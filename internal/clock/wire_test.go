@@ -12,7 +12,7 @@ func sampleReport() report {
 	r := report{
 		account: account{mesh: line{at, 1893456000e9, -41234}, spread: spread{value: square(3000), rate: square(40)}},
 		claim:   claim{reign{7, 2}, 5, 99, 1, 30, 17}, below: 400 * micro, above: 900 * micro, stray: 12 * ppm,
-		ask: true, witness: 9,
+		ask: true, witness: 9, outdated: edition{6, 3},
 	}
 	r.stamps = []stamp{{3, 1000, at - 5*tick}, {3, 985, at - 900000*tick}, {4, 1, at}}
 	r.witnessed = account{mesh: line{tick, -5, 0}, stamps: []stamp{{8, 77, 0}}}
