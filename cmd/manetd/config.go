@@ -37,11 +37,7 @@ func configCommand() *cobra.Command {
 			return err
 		}
 		if *withKeys {
-			file, err := cfg.KeyPath()
-			if err != nil {
-				return err
-			}
-			if _, err := config.ReadKeys(file); err != nil {
+			if _, err := cfg.Keys(); err != nil {
 				return err
 			}
 		}

@@ -23,12 +23,27 @@ func NewKey() string {
 	return base64.StdEncoding.EncodeToString(key[:])
 }
 
-// KeyPath returns the file that holds the keys.
-func (c *Config) KeyPath() (string, error) {
+// Keys reads the mesh keys. The first is the one to seal with.
+func (c *Config) Keys() ([]proto.Key, error) {
+	file, err := c.keyPath()
+	if err != nil {
+		return nil, err
+	}
+	return ReadKeys(file)
+}
+
+func (c *Config) keyPath() (string, error) {
 	if c.KeyFile != "" {
 		return c.KeyFile, nil
 	}
 	if dir := os.Getenv("CREDENTIALS_DIRECTORY"); dir != "" {
+		// systemd does not renew a credential on reload, so the unit leaves the
+		// new keys in the runtime directory, which lasts only as long as this run.
+		if run := os.Getenv("RUNTIME_DIRECTORY"); run != "" {
+			if _, err := os.Stat(filepath.Join(run, KeyCredential)); err == nil {
+				dir = run
+			}
+		}
 		return filepath.Join(dir, KeyCredential), nil
 	}
 	return "", errors.New("no mesh key: make one with 'manetd keygen > mesh.key', copy it to every node, and give --key-file mesh.key")

@@ -12,7 +12,8 @@ import (
 )
 
 // Alarm rings at a time on the local clock. Unlike Go's timers it counts
-// suspend, and is good to tens of microseconds.
+// suspend, and is good to tens of microseconds. While the host's clock is being
+// slewed it rings early or late by that share of the wait.
 type Alarm struct {
 	clock *Clock
 	file  *os.File
@@ -34,8 +35,7 @@ func (c *Clock) NewAlarm() (*Alarm, error) {
 func (a *Alarm) Set(at proto.Time) {
 	var spec unix.ItimerSpec
 	if at != proto.Never {
-		// Rounded up, lest the alarm ring with nothing due. Zero would unset it.
-		spec.Value = unix.NsecToTimespec(max(a.clock.Boottime(at)+2, 1))
+		spec.Value = unix.NsecToTimespec(max(a.clock.Boottime(at), 1)) // zero would unset it
 	}
 	_ = a.raw.Control(func(fd uintptr) {
 		_, _, _ = unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, fd, unix.TFD_TIMER_ABSTIME, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)

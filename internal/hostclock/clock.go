@@ -1,6 +1,7 @@
 // Package hostclock is the daemon's one source of time. The local clock is
-// CLOCK_BOOTTIME, which counts through suspend and never steps, with the skew
-// that a test asks for.
+// CLOCK_BOOTTIME without the slewing: the raw oscillator plus the time spent in
+// suspend. So it never steps, and its drift stays within the oscillator's even
+// while an NTP daemon steers the host. A test may add a skew.
 package hostclock
 
 import (
@@ -8,37 +9,64 @@ import (
 	"math"
 	"sync"
 	"time"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"manetd/internal/proto"
 )
 
+// rateSpan is the least time over which the wall clock's rate is measured.
+const rateSpan = 10 * time.Millisecond
+
 // Clock is safe for use by several goroutines.
 type Clock struct {
+	host host
 	skew Skew
+	// narrow is the width of a bracket that nothing interrupted.
+	narrow int64
 
 	mu     sync.Mutex
-	wall   span       // CLOCK_REALTIME less CLOCK_BOOTTIME
-	steady proto.Time // the wall clock has not stepped since
+	asleep span       // CLOCK_BOOTTIME less CLOCK_MONOTONIC: changes only on resume
+	wall   span       // CLOCK_REALTIME less CLOCK_MONOTONIC: also when the clock is set
+	steady proto.Time // neither has changed since
+	anchor struct{ monotonic, raw int64 }
+	rate   float64 // raw nanoseconds in one of the wall clock's
 }
 
 // New returns the local clock.
-func New(skew Skew) (*Clock, error) {
-	c := &Clock{skew: skew, wall: calibrate(wallNow)}
-	c.steady = c.Now()
-	if c.steady <= 0 {
+func New(skew Skew) (*Clock, error) { return newClock(kernel(), skew) }
+
+func newClock(h host, skew Skew) (*Clock, error) {
+	c := &Clock{host: h, skew: skew, rate: 1}
+	s, _ := h.bracket(h.raw, 0)
+	c.narrow = 2 * s.width()
+	c.asleep, _ = h.bracket(h.boottime, 0)
+	c.wall, _ = h.bracket(h.wall, 0)
+	if c.steady = c.Now(); c.steady <= 0 {
 		return nil, fmt.Errorf("%s: offset=%v would put the clock before the host's boot: use a smaller one", SkewVariable, skew.Offset)
 	}
 	return c, nil
 }
 
-// Now reads the local clock.
-func (c *Clock) Now() proto.Time { return c.skew.apply(boottime()) }
+// Skew returns the skew that a test asked for.
+func (c *Clock) Skew() Skew { return c.skew }
 
-// Boottime returns what the host's CLOCK_BOOTTIME reads when the local clock reads t.
-func (c *Clock) Boottime(t proto.Time) int64 { return c.skew.remove(t) }
+// Now reads the local clock.
+func (c *Clock) Now() proto.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	raw := c.host.raw()
+	c.follow(&c.asleep, c.host.boottime)
+	return c.local(raw)
+}
+
+func (c *Clock) local(raw int64) proto.Time { return c.skew.apply(raw + c.asleep.middle()) }
+
+// follow checks an offset that is measured once, with care, and seldom changes.
+func (c *Clock) follow(offset *span, clock func() int64) {
+	if s, _ := c.host.bracket(clock, math.MaxInt64); s.hi < offset.lo || s.lo > offset.hi {
+		*offset, _ = c.host.bracket(clock, 0)
+		c.steady = c.local(c.host.raw())
+	}
+}
 
 // Reading is the clocks at one instant. All but Local are the host's, unskewed.
 type Reading struct {
@@ -46,68 +74,51 @@ type Reading struct {
 	Unix, Monotonic, Boottime int64
 }
 
-// Read reads all the clocks, to well within a microsecond of each other.
+// Read reads all the clocks, to within a microsecond of each other.
 func (c *Clock) Read() Reading {
-	wall, _ := c.wallOffset()
-	asleep := calibrate(func() int64 { return read(unix.CLOCK_MONOTONIC) }).middle()
-	boot := boottime()
-	return Reading{Local: c.skew.apply(boot), Unix: boot + wall, Monotonic: boot + asleep, Boottime: boot}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.read()
+}
+
+func (c *Clock) read() Reading {
+	s, raw := c.host.bracket(c.host.raw, c.narrow)
+	monotonic := raw - s.middle()
+	c.follow(&c.asleep, c.host.boottime)
+	c.follow(&c.wall, c.host.wall)
+	if since := monotonic - c.anchor.monotonic; since >= int64(rateSpan) {
+		if c.anchor.raw != 0 {
+			c.rate = float64(raw-c.anchor.raw) / float64(since)
+		}
+		c.anchor.monotonic, c.anchor.raw = monotonic, raw
+	}
+	return Reading{Local: c.local(raw), Unix: monotonic + c.wall.middle(), Monotonic: monotonic, Boottime: monotonic + c.asleep.middle()}
+}
+
+// Boottime returns what the host's CLOCK_BOOTTIME will read when the local clock
+// reads t, if it is not slewed meanwhile. Two calls may differ by a little.
+func (c *Clock) Boottime(t proto.Time) int64 {
+	if t == proto.Never {
+		return math.MaxInt64
+	}
+	now := c.Read()
+	return now.Boottime + c.skew.remove(t) - c.skew.remove(now.Local)
 }
 
 // WallOffset is what to add to the local clock to get this node's idea of Unix
-// time in nanoseconds: the host's wall clock with the same skew.
+// time in nanoseconds: the host's wall clock, with the same skew.
 func (c *Clock) WallOffset() int64 {
-	wall, _ := c.wallOffset()
-	return wall
+	now := c.Read()
+	return now.Unix - c.skew.remove(now.Local)
 }
 
-// FromWall turns a kernel timestamp, which is on the wall clock, into local
-// time. The result is right if the stamp was taken after steady, which is when
-// the wall clock was last seen to have stepped.
-func (c *Clock) FromWall(unixNano int64) (at, steady proto.Time) {
-	wall, steady := c.wallOffset()
-	return c.skew.apply(unixNano - wall), steady
-}
-
-// wallOffset rests on the kernel slewing both clocks alike, so that only a step
-// changes their difference. It is measured with care once, and checked at each use.
-func (c *Clock) wallOffset() (int64, proto.Time) {
+// FromWall turns a recent kernel timestamp, which is on the wall clock, into
+// local time. The result is right if the stamp was taken after steady, which is
+// when the wall clock was last seen to have stepped. It also returns the present.
+func (c *Clock) FromWall(unixNano int64) (at, steady, now proto.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s := sample(wallNow); s.hi < c.wall.lo || s.lo > c.wall.hi {
-		c.wall, c.steady = calibrate(wallNow), c.Now()
-	}
-	return c.wall.middle(), c.steady
-}
-
-// span bounds another clock's lead over CLOCK_BOOTTIME.
-type span struct{ lo, hi int64 }
-
-func (s span) middle() int64 { return s.lo + (s.hi-s.lo)/2 }
-
-func sample(other func() int64) span {
-	before, boot, after := other(), boottime(), other()
-	return span{before - boot, after - boot}
-}
-
-// calibrate keeps the narrowest of several samples: one that nothing interrupted.
-func calibrate(other func() int64) span {
-	best := span{0, math.MaxInt64}
-	for range 8 {
-		if s := sample(other); s.lo <= s.hi && s.hi-s.lo < best.hi-best.lo {
-			best = s
-		}
-	}
-	return best
-}
-
-func wallNow() int64  { return time.Now().UnixNano() }
-func boottime() int64 { return read(unix.CLOCK_BOOTTIME) }
-
-// read is a raw call: it cannot block or fail, and an ordinary one would wake
-// the Go runtime's monitor thread for every packet.
-func read(clock uintptr) int64 {
-	var ts unix.Timespec
-	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, clock, uintptr(unsafe.Pointer(&ts)), 0)
-	return ts.Nano()
+	r := c.read()
+	age := float64(r.Unix-unixNano) * c.rate * (1 + c.skew.PPM/1e6)
+	return r.Local - proto.Time(age), c.steady, r.Local
 }

@@ -71,7 +71,7 @@ func radioProblems(l link, radio wifi) []proto.Problem {
 			Remedy: remedy,
 		})
 	}
-	if l.kind == "batadv" {
+	if l.batman {
 		hidden("is a batman-adv mesh", "give manetd the radio beneath it as --interface")
 	}
 	if radio.forwards {

@@ -22,7 +22,7 @@ const minMTU = 1280
 // link is an interface that the configuration names.
 type link struct {
 	proto.Interface
-	kind   string     // the kernel's, such as "veth" or "batadv"
+	batman bool       // it is a batman-adv mesh, or a bridge over one
 	source netip.Addr // of everything sent on it
 	fault  fault      // the zero fault if it is usable
 }
@@ -115,10 +115,13 @@ func (t *Transport) survey() ([]link, error) {
 	var links []link
 	for _, device := range all {
 		attrs := device.Attrs()
-		l := link{Interface: proto.Interface{Index: attrs.Index, Name: attrs.Name, Wired: matches(t.cfg.Wired, attrs.Name)}, kind: device.Type()}
+		l := link{Interface: proto.Interface{Index: attrs.Index, Name: attrs.Name, Wired: matches(t.cfg.Wired, attrs.Name)}}
 		if !l.Wired && !matches(t.cfg.Radios, l.Name) {
 			continue
 		}
+		l.batman = slices.ContainsFunc(all, func(d netlink.Link) bool {
+			return d.Type() == "batadv" && (d == device || d.Attrs().MasterIndex == l.Index)
+		})
 		if l.fault = deviceFault(attrs); l.ok() {
 			l.source, l.fault = t.chooseSource(attrs, addresses)
 		}

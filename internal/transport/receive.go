@@ -107,10 +107,10 @@ func (t *Transport) Receive(deliver func(proto.Incoming)) error {
 
 func (t *Transport) accept(b *inbox, data []byte) (proto.Incoming, bool) {
 	in := proto.Incoming{Interface: b.index, From: b.from(), Multicast: b.to.IsMulticast(), Data: data}
-	at, steady := t.cfg.Clock.FromWall(b.wall)
+	at, steady, now := t.cfg.Clock.FromWall(b.wall)
 	// A stamp from before a step of the wall clock is lost. The present is
 	// later than the truth, which is the side that users of At allow for.
-	if in.At = t.cfg.Clock.Now(); at >= steady && at < in.At {
+	if in.At = now; steady <= at && at < now {
 		in.At = at
 	}
 	t.mu.Lock()

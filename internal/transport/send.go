@@ -201,7 +201,7 @@ func (t *Transport) collect(s *sender, stamps []Stamp) []Stamp {
 		}
 		p := s.unstamped[i]
 		s.unstamped = slices.Delete(s.unstamped, i, i+1)
-		if at, steady := t.cfg.Clock.FromWall(t.stamps.wall); steady <= p.at && p.at <= at {
+		if at, steady, _ := t.cfg.Clock.FromWall(t.stamps.wall); steady <= p.at && p.at <= at {
 			stamps = append(stamps, Stamp{p.counter, at})
 			t.stats.Stamped++
 		}

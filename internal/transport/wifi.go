@@ -2,6 +2,7 @@ package transport
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
@@ -17,12 +18,14 @@ type wifi struct {
 
 // queryWiFi asks nl80211. What an interface does not support counts as off.
 func queryWiFi(index int) wifi {
-	family, err := netlink.GenlFamilyGet("nl80211")
-	if err != nil {
+	// Asking for the family by name would make the kernel try to load it each time.
+	families, _ := netlink.GenlFamilyList()
+	i := slices.IndexFunc(families, func(f *netlink.GenlFamily) bool { return f.Name == unix.NL80211_GENL_NAME })
+	if i < 0 {
 		return wifi{}
 	}
 	ask := func(command uint8) []byte {
-		request := nl.NewNetlinkRequest(int(family.ID), 0)
+		request := nl.NewNetlinkRequest(int(families[i].ID), 0)
 		request.AddRawData([]byte{command, 0, 0, 0})
 		request.AddRawData(nl.NewRtAttr(unix.NL80211_ATTR_IFINDEX, nl.Uint32Attr(uint32(index))).Serialize())
 		answers, err := request.Execute(unix.NETLINK_GENERIC, 0)

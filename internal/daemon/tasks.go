@@ -1,0 +1,47 @@
+package daemon
+
+import (
+	"context"
+
+	"manetd/internal/node"
+	"manetd/internal/proto"
+)
+
+// task is host-side work that feeds the node through Daemon.Do. It runs on a
+// goroutine of its own until the context ends, or returns nil at once if it is
+// not configured. An error stops the daemon.
+type task func(ctx context.Context, d *Daemon) error
+
+func tasks() []task {
+	return []task{
+		ringAlarm,
+		receivePackets,
+		followInterfaces,
+		writeState,
+		feedWatchdog,
+		reloadOnSignal,
+		logProblems,
+	}
+}
+
+func ringAlarm(ctx context.Context, d *Daemon) error {
+	context.AfterFunc(ctx, func() { _ = d.alarm.Close() })
+	d.alarm.Run(d.ring)
+	return nil
+}
+
+func receivePackets(ctx context.Context, d *Daemon) error {
+	context.AfterFunc(ctx, d.network.StopReceiving)
+	return d.network.Receive(d.receive)
+}
+
+func followInterfaces(ctx context.Context, d *Daemon) error {
+	return d.network.Follow(ctx, func(usable []proto.Interface) {
+		d.Do(func(n *node.Node) { n.Link.SetInterfaces(usable) })
+	})
+}
+
+func writeState(ctx context.Context, d *Daemon) error {
+	d.store.Run(ctx, func(done func()) { d.Do(func(*node.Node) { done() }) })
+	return nil
+}
