@@ -16,12 +16,18 @@ import (
 func commands() []commandGroup {
 	return []commandGroup{
 		{"Run a node", []*cobra.Command{
+			runCommand(),
 			keygenCommand(),
 			configCommand(),
 			versionCommand(),
 		}},
 		{"See the mesh", []*cobra.Command{
-			// One command a line.
+			statusCommand(),
+			neighborsCommand(),
+			membersCommand(),
+			backboneCommand(),
+			pingCommand(),
+			doctorCommand(),
 		}},
 		{"Coordinate", []*cobra.Command{
 			lockCommand(),
@@ -30,11 +36,11 @@ func commands() []commandGroup {
 			leaveCommand(),
 			timeCommand(),
 			atCommand(),
-			// One command a line.
+			publishCommand(),
+			subscribeCommand(),
 		}},
 		{"Experiment", []*cobra.Command{
 			simCommand(),
-			// One command a line.
 		}},
 	}
 }

@@ -39,6 +39,7 @@ type Daemon struct {
 
 	loop
 	options       Options
+	settings      map[string]string // as they were given at the start
 	level         slog.LevelVar
 	store         *store.Store
 	api           *api.Server
@@ -93,6 +94,7 @@ func (d *Daemon) configure(ctx context.Context) (keys []proto.Key, err error) {
 	if d.Clock, err = hostclock.New(skew); err != nil {
 		return nil, err
 	}
+	d.settings = d.Config.Settings()
 	d.level.Set(d.Config.LogLevel)
 	d.Log = newLogger(d.Config.LogFormat, &d.level)
 	d.Config.Name, err = d.resolveName(ctx)

@@ -81,7 +81,7 @@ func (b *inbox) from() netip.Addr {
 // In a longer run it must get the chance to run other goroutines.
 const quietStreak = 16
 
-// Receive hands over each packet, on the calling goroutine, until Close.
+// Receive hands over each packet, on the calling goroutine, until StopReceiving.
 func (t *Transport) Receive(deliver func(proto.Incoming)) error {
 	b := new(inbox)
 	var failure error

@@ -116,9 +116,12 @@ func (t *Transport) Stats() Stats {
 	return t.stats
 }
 
-// Close ends Receive and frees the sockets. Follow must have returned.
+// StopReceiving ends Receive, and waits for a delivery under way.
+func (t *Transport) StopReceiving() { _ = t.conn.Close() }
+
+// Close frees the sockets. Follow must have returned.
 func (t *Transport) Close() {
-	_ = t.conn.Close()
+	t.StopReceiving()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.links = nil
