@@ -56,8 +56,8 @@ type StateID uint64
 type Session struct {
 	ID    SessionID
 	Boot  proto.BootID
-	State StateID // may change once, from zero, if the node's disk was full at first
-	Name  string  // not unique: a restarted node's old session lasts out its lease
+	State StateID
+	Name  string // not unique: a restarted node's old session lasts out its lease
 }
 
 // Node returns the address of the session's node.
@@ -120,6 +120,9 @@ type Events struct {
 	Changed func()
 }
 
+// ErrRefused marks an operator's request that is wrong as it stands, and changed nothing.
+var ErrRefused = errors.New("refused")
+
 // The reasons for which a proposal fails.
 var (
 	ErrNoSession = errors.New("this node has no session with the voters")
@@ -147,9 +150,11 @@ const (
 type Config struct {
 	// Voters names the founders. It has no effect once a cluster exists.
 	Voters []string
-	// Volatile, if not empty, says why the state directory would roll back at
-	// the next boot. The node then does not vote, and its StateID is zero.
-	Volatile string
+	// State is the id of the state directory, or zero without one.
+	State StateID
+	// DiskFault, if not nil, says why the disk cannot be trusted. The node then
+	// does not vote, and its StateID is zero.
+	DiskFault *proto.Problem
 	// Fault is for tests alone.
 	Fault Fault
 }

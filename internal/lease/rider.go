@@ -1,0 +1,131 @@
+package lease
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"manetd/internal/proto"
+	"manetd/internal/wave"
+)
+
+const (
+	noteUnit      = 50 * time.Millisecond // of a lease's length, so that it takes one byte
+	maxExceptions = 40
+)
+
+// rider carries leases on the wave. The leader's note renews every session that
+// its replica has and whose node echoed the previous pulse, but for those that it
+// lists. A voter's vouching echo is its promise.
+type rider struct{ *Service }
+
+// voucher is a renewal that holds once the replica has reached its index and
+// still shows the session: those that ended before are not listed as exceptions.
+type voucher struct {
+	index      uint64
+	from       proto.Time
+	length     time.Duration // zero if there is none
+	exceptions []SessionID
+}
+
+// Compose counts the promises in the roll, and renews those who are on it.
+func (s rider) Compose(roll wave.Roll) []byte {
+	if !s.Leading() {
+		return nil
+	}
+	l := s.lead
+	l.announced = s.env.Now()
+	if l.noted {
+		l.countVouches(roll)
+	}
+	l.noted = true
+	length, exceptions := l.renewRoll(roll)
+	w := s.header()
+	w.Uint(l.term)
+	w.Uint(s.table.index)
+	w.Count(int(length / noteUnit))
+	writeSessions(&w, exceptions)
+
+	if t := l.tenants[s.own.ID]; l.renewable(t) {
+		own := l.longest(s.env.Now())
+		l.cover(t, s.env.Now(), own)
+		s.extend(s.own.ID, s.env.Now(), own)
+		s.changed()
+	}
+	return w
+}
+
+func (l *leadership) countVouches(roll wave.Roll) {
+	for _, v := range l.table.voters {
+		p := l.pledges[v.id]
+		if p == nil {
+			continue
+		}
+		if i := slices.IndexFunc(roll.Members, func(m wave.Member) bool { return m.Boot == p.boot }); i >= 0 && roll.Vouched(i) {
+			p.at = max(p.at, roll.Sent)
+			l.raft.Returned(v.id)
+		}
+	}
+	l.answerWaiting()
+}
+
+func (l *leadership) renewRoll(roll wave.Roll) (length time.Duration, exceptions []SessionID) {
+	if roll.Sent == 0 || l.table.recovering {
+		return 0, nil
+	}
+	length = l.longest(roll.LastEcho).Truncate(noteUnit)
+	for i, m := range roll.Members {
+		id := l.byBoot[m.Boot]
+		switch t := l.tenants[id]; {
+		case t == nil || !roll.Present(i):
+		case l.renewable(t):
+			l.cover(t, roll.LastEcho, length)
+		default:
+			exceptions = append(exceptions, id)
+		}
+	}
+	if len(exceptions) > maxExceptions {
+		return 0, nil
+	}
+	slices.Sort(exceptions)
+	return length, exceptions
+}
+
+// Pulse takes a renewal from the note. A node with nothing to object to vouches,
+// voter or not, since that costs no bytes.
+func (s rider) Pulse(p wave.Pulse) (vouch bool) {
+	if len(p.Note) == 0 {
+		return true
+	}
+	r := proto.NewReader(p.Note)
+	cluster, term := readCluster(r), r.Uint()
+	v := voucher{index: r.Uint(), from: p.Echoed, length: time.Duration(r.Count(math.MaxUint8)) * noteUnit, exceptions: readSessions(r)}
+	if r.Err() != nil || !s.Saw(p.Root, cluster, v.index) {
+		return false
+	}
+	s.noteLeader(term, p.Root, true)
+	if p.Present && p.Echoed != 0 && v.length > 0 {
+		s.own.voucher = v
+		s.redeem()
+		s.changed()
+	}
+	// A node that has lost its seat in this boot may still be counted for it.
+	if term < s.voting.highest || s.seated() && !s.raft.Follows(term) {
+		return false
+	}
+	s.promise(term)
+	return true
+}
+
+// redeem turns the voucher into a lease, if the replica has come far enough.
+func (s *Service) redeem() {
+	v := s.own.voucher
+	if v.length == 0 || s.table.index < v.index || s.halted != nil {
+		return
+	}
+	s.own.voucher = voucher{}
+	if s.own.ID != 0 && s.own.since <= v.index && !slices.Contains(v.exceptions, s.own.ID) {
+		s.stats.WaveRenewals++
+		s.extend(s.own.ID, v.from, v.length)
+	}
+}
