@@ -12,6 +12,7 @@ import (
 	"manetd/internal/broadcast"
 	"manetd/internal/clock"
 	"manetd/internal/flood"
+	"manetd/internal/lease"
 	"manetd/internal/link"
 	"manetd/internal/lock"
 	"manetd/internal/neighbors"
@@ -32,6 +33,8 @@ type Config struct {
 	StateID   uint64         // the state directory's random id, or zero without one
 	DiskFault *proto.Problem // why the disk cannot be trusted with a vote or a token
 
+	LeaseFault lease.Fault // for tests alone
+
 	WallClock int64 // Unix nanoseconds at the start, as the host believes
 }
 
@@ -46,6 +49,7 @@ type Node struct {
 	Route     *route.Service
 	Broadcast *broadcast.Service
 	Clock     *clock.Service
+	Lease     *lease.Service
 	Locks     *lock.Service
 }
 
@@ -71,6 +75,10 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave})
 	n.Broadcast = broadcast.New(env, broadcast.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route})
 	n.Clock = clock.New(env, clock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave}, cfg.WallClock)
+	leases := lease.Config{Voters: cfg.Voters, State: lease.StateID(cfg.StateID), DiskFault: cfg.DiskFault, Fault: cfg.LeaseFault}
+	if n.Lease, err = lease.New(env, leases, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route}, disk); err != nil {
+		return nil, err
+	}
 	n.Locks = &lock.Service{}
 	return n, nil
 }
@@ -106,5 +114,6 @@ func (n *Node) Problems() []proto.Problem {
 		n.Neighbors.Problems(n.Wave.NameOf),
 		n.Wave.Problems(),
 		n.Clock.Problems(),
+		n.Lease.Problems(),
 	)
 }

@@ -1,10 +1,8 @@
 package consensus
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"strings"
 	"time"
 
@@ -41,7 +39,7 @@ func (i identity) record() proto.Record {
 	w.Uint64(i.id)
 	w.Uint32(i.cluster)
 	w.Bool(i.served)
-	return seal(keyIdentity, w)
+	return record(keyIdentity, w)
 }
 
 // span is the entries that the disk has once every waiting write is done.
@@ -49,28 +47,15 @@ type span struct{ after, last uint64 }
 
 func entryKey(index uint64) string { return fmt.Sprintf("%s%016x", entryPrefix, index) }
 
-func checksum(key string, data []byte) uint32 {
-	return crc32.Update(crc32.ChecksumIEEE([]byte(key)), crc32.IEEETable, data)
+func record(key string, data []byte) proto.Record {
+	return proto.Record{Bucket: Bucket, Key: key, Value: append([]byte{recordVersion}, data...)}
 }
 
-// seal adds a version and a checksum, since a vote or an entry that changed on
-// disk would break raft's guarantees without a sign.
-func seal(key string, data []byte) proto.Record {
-	w := proto.Writer{recordVersion}
-	w.Raw(data)
-	w.Uint32(checksum(key, w))
-	return proto.Record{Bucket: Bucket, Key: key, Value: w}
-}
-
-func unseal(r proto.Record) ([]byte, error) {
-	end := len(r.Value) - crc32.Size
-	if end < 1 || binary.BigEndian.Uint32(r.Value[end:]) != checksum(r.Key, r.Value[:end]) {
-		return nil, errors.New("its checksum is wrong")
+func content(r proto.Record) ([]byte, error) {
+	if len(r.Value) == 0 || r.Value[0] != recordVersion {
+		return nil, errors.New("its version is not one that this release knows")
 	}
-	if r.Value[0] != recordVersion {
-		return nil, fmt.Errorf("it has version %d, from a newer release", r.Value[0])
-	}
-	return r.Value[1:end], nil
+	return r.Value[1:], nil
 }
 
 func marshal(m protobuf.Message) []byte {
@@ -87,7 +72,7 @@ func (n *Node) load(records []proto.Record) error {
 	hard, snapshot := &pb.HardState{}, &pb.Snapshot{}
 	var entries []*pb.Entry
 	for _, r := range records {
-		data, err := unseal(r)
+		data, err := content(r)
 		switch {
 		case err != nil:
 		case r.Key == keyIdentity:
@@ -147,16 +132,16 @@ func (n *Node) records(hard *pb.HardState, snapshot *pb.Snapshot, entries []*pb.
 		if n.hard == nil {
 			batch = append(batch, n.seat.record())
 		}
-		batch = append(batch, seal(keyHardState, marshal(hard)))
+		batch = append(batch, record(keyHardState, marshal(hard)))
 	}
 	if !raft.IsEmptySnap(snapshot) {
 		index := snapshot.GetMetadata().GetIndex()
 		batch = append(batch, forget(n.stored.after+1, n.stored.last)...)
-		batch = append(batch, seal(keySnapshot, marshal(snapshot)))
+		batch = append(batch, record(keySnapshot, marshal(snapshot)))
 		n.stored, n.incoming = span{index, index}, true
 	}
 	for _, e := range entries {
-		batch = append(batch, seal(entryKey(e.GetIndex()), marshal(e)))
+		batch = append(batch, record(entryKey(e.GetIndex()), marshal(e)))
 	}
 	if len(entries) > 0 {
 		last := entries[len(entries)-1].GetIndex()

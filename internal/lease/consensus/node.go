@@ -263,7 +263,7 @@ func (n *Node) Compact(index uint64, state func() []byte) {
 	snapshot, err := n.log.CreateSnapshot(n.applied, n.config, state())
 	must(err)
 	must(n.log.Compact(n.applied))
-	batch := append(forget(n.base+1, n.applied), seal(keySnapshot, marshal(snapshot)))
+	batch := append(forget(n.base+1, n.applied), record(keySnapshot, marshal(snapshot)))
 	n.base, n.stored.after, n.logged, n.reconfigured = n.applied, n.applied, 0, false
 	n.store(batch, func() {})
 }
