@@ -1,0 +1,36 @@
+package lab
+
+import (
+	"manetd/client"
+	"manetd/internal/testbed/workload"
+)
+
+// Publish implements workload.TopicDriver.
+func (d *Driver) Publish(node int, topic string, data []byte, done func(error)) {
+	d.command(node, done, func(n *Node) error { return n.Client.Publish(d.ctx, topic, data, client.PublishOptions{}) })
+}
+
+// Subscribe implements workload.TopicDriver.
+func (d *Driver) Subscribe(node int, topic string, on func(workload.TopicEvent)) {
+	tell := func(e workload.TopicEvent) { d.post(d.ctx, func() { on(e) }) }
+	go func() { tell(workload.TopicEvent{Err: d.listen(d.lab.Nodes[node], topic, tell)}) }()
+}
+
+// listen passes on a subscription's lines until it breaks.
+func (d *Driver) listen(n *Node, topic string, tell func(workload.TopicEvent)) error {
+	stream, err := n.Client.Subscribe(d.ctx, topic)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	tell(workload.TopicEvent{Live: true})
+	for {
+		m, err := stream.Next()
+		if err != nil {
+			return err
+		}
+		if m.Event == "" || m.Event == client.EventGap {
+			tell(workload.TopicEvent{From: m.From, Data: m.Data, Gap: m.Event == client.EventGap})
+		}
+	}
+}
