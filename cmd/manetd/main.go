@@ -40,6 +40,8 @@ func commands() []commandGroup {
 			subscribeCommand(),
 		}},
 		{"Experiment", []*cobra.Command{
+			demoCommand(),
+			labCommand(),
 			simCommand(),
 		}},
 	}

@@ -26,6 +26,8 @@ type scenarioFlags struct {
 func (f *scenarioFlags) declare(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.trace, "trace", "", "movement or topology `file`: ns-2, BonnMotion, NetJSON or meshnet-lab")
+	flags.String("graph", "", "fixed `links`, such as 'a-b b-c c>d'")
+	flags.Int("nodes", 0, "`number` of nodes, where no graph or trace says (default the scenario's, or 30)")
 	flags.Float64Var(&f.reach, "range", 0, "radio range in `metres` (default the scenario's, or 250)")
 	flags.DurationVar(&f.duration, "duration", 0, "length of the load (default the scenario's or the trace's, or 1m)")
 	flags.Uint64Var(&f.seed, "seed", 0, "`number` that all chance follows from (default the scenario's, or 1)")
@@ -38,7 +40,7 @@ func (f *scenarioFlags) world(cmd *cobra.Command, args []string) (*scenario.Worl
 	if err != nil {
 		return nil, err
 	}
-	for _, flag := range [][2]string{{"range", "radio.range"}, {"duration", "duration"}} {
+	for _, flag := range [][2]string{{"graph", "movement.graph"}, {"nodes", "nodes.count"}, {"range", "radio.range"}, {"duration", "duration"}} {
 		if given := cmd.Flag(flag[0]); given.Changed {
 			if err := s.Set(flag[1] + "=" + given.Value.String()); err != nil {
 				return nil, fmt.Errorf("--%s: %w", given.Name, err)
