@@ -34,12 +34,13 @@ func view[T any](s *Server, f func(*node.Node) T) handler {
 func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {
 	status := read(s, func(n *node.Node) client.Status {
 		return client.Status{
-			Name:      n.Env.Name,
-			UptimeMS:  n.Env.Since(n.Env.Started).Milliseconds(),
-			Neighbors: slices.DeleteFunc(neighborsOf(n), func(near client.Neighbor) bool { return !near.TwoWay }),
-			Members:   membersOf(n),
-			Root:      nameOf(n, n.Wave.Root()),
-			Backbone:  n.Neighbors.Relaying(),
+			Name:       n.Env.Name,
+			UptimeMS:   n.Env.Since(n.Env.Started).Milliseconds(),
+			Neighbors:  slices.DeleteFunc(neighborsOf(n), func(near client.Neighbor) bool { return !near.TwoWay }),
+			Members:    membersOf(n),
+			Root:       nameOf(n, n.Wave.Root()),
+			Backbone:   n.Neighbors.Relaying(),
+			LocksReady: n.Locks.Ready(),
 		}
 	})
 	status.Version, status.Interfaces, status.Problems = build.Version(), s.Host.Interfaces(), s.problems()

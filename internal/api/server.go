@@ -42,6 +42,7 @@ type Server struct {
 	Host    Host
 
 	mux     *http.ServeMux
+	claims  claims
 	scrapes chan struct{} // holds a token for each scrape under way over the mesh
 }
 
@@ -57,6 +58,7 @@ func (s *Server) Handlers() (socket, scraping http.Handler) {
 	s.metricsRoutes()
 	s.meshRoutes()
 	s.topicRoutes()
+	s.lockRoutes()
 	return complete(s.mux), scraping
 }
 
