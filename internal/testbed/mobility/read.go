@@ -78,7 +78,7 @@ func parse(data []byte) (plan *Plan, err error) {
 	switch start := bytes.TrimSpace(data); {
 	case len(start) == 0:
 		return nil, errors.New("it is empty: give a file with at least one node")
-	case start[0] == '{':
+	case start[0] == '{' || bytes.Contains(start, []byte(`"links":`)):
 		return parseTopology(data)
 	case regexp.MustCompile(`(?im)(^|\r)[^#\r\n]*\$node_\(`).Match(data):
 		return parseSetdest(string(data))

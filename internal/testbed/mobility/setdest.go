@@ -42,13 +42,19 @@ func parseSetdest(text string) (*Plan, error) {
 	if s.heights {
 		plan.Notes = []string{heightsIgnored}
 	}
+	var lastOrder time.Duration
 	for _, number := range slices.Sorted(maps.Keys(s.nodes)) {
 		node := s.nodes[number]
 		if !node.hasX || !node.hasY {
 			return nil, fmt.Errorf(`node %d has no start position: add the lines "$node_(%[1]d) set X_ 0" and "$node_(%[1]d) set Y_ 0"`, number)
 		}
 		plan.addTrack(number, node.waypoints())
+		for _, o := range node.orders {
+			lastOrder = max(lastOrder, o.at)
+		}
 	}
+	// Generators stop at a set time, and leave slow nodes far from their last goals.
+	plan.Length = min(plan.Length, lastOrder+time.Minute)
 	return plan, nil
 }
 

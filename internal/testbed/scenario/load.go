@@ -25,7 +25,11 @@ func Load(path string) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	s, err := Parse(path, data)
+	if err == nil && len(s.origin.lines) == 0 {
+		return nil, fmt.Errorf("%s: it is empty: add a section, such as [lock]", path)
+	}
+	return s, err
 }
 
 // Parse is Load for a file's content. A trace that it names is relative to path.
@@ -56,8 +60,9 @@ func Parse(path string, data []byte) (*Scenario, error) {
 
 // Set applies settings such as "radio.loss=0.1", "fault.2.at=5s" or
 // "nodes.voters=a,b,c". Naming a key of an absent section adds the section, and
-// "lock=off" removes one. Set copies what it changes, so a shallow copy of a
-// Scenario may be Set without touching the original.
+// "lock=off" removes one. A model, graph or trace replaces the scenario's own.
+// Set copies what it changes, so a shallow copy of a Scenario may be Set without
+// touching the original.
 func (s *Scenario) Set(settings ...string) error {
 	for _, setting := range settings {
 		key, value, ok := strings.Cut(setting, "=")
@@ -71,6 +76,12 @@ func (s *Scenario) Set(settings ...string) error {
 		}
 		changed := *s
 		changed.origin.set = append(slices.Clip(s.origin.set), key)
+		switch key {
+		case "movement.trace", "movement.graph":
+			changed.UseTrace("")
+		case "movement.model":
+			changed.Movement.Graph, changed.Movement.Trace = "", ""
+		}
 		if err := assign(reflect.ValueOf(&changed).Elem(), nested); err != nil {
 			return fmt.Errorf("setting %w", err)
 		}
