@@ -165,7 +165,7 @@ func (c *lockClient) broken(t *turn, err error) {
 	case c.lock.Leased() && t.Granted != history.Never:
 		t.Lost = true
 		c.finish(t, retryPause)
-	case c.lock.Leased() && !c.driver.Truth().Running[c.node]:
+	case c.lock.Leased() && !c.isRunning(c.node):
 		t.Dropped = true
 		c.finish(t, retryPause)
 	default:

@@ -39,6 +39,7 @@ type Run struct {
 	over   bool
 
 	airAtStart history.Air
+	running    []bool        // nil after a fault, until someone asks
 	links      history.Graph // when last compared
 	parts      history.Graph
 }
@@ -75,6 +76,14 @@ func (r *Run) Disturb(what string) {
 	now := r.driver.Now()
 	r.History.Faults = append(r.History.Faults, history.Fault{At: now, What: what})
 	r.History.Calm = history.Calm{Parts: now, Links: now}
+	r.running = nil
+}
+
+func (r *Run) isRunning(node int) bool {
+	if r.running == nil {
+		r.running = r.driver.Truth().Running
+	}
+	return r.running[node]
 }
 
 // Sample adds a snapshot to the history once every period.
