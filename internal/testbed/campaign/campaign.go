@@ -18,7 +18,6 @@ import (
 	"manetd/internal/testbed/history"
 	"manetd/internal/testbed/report"
 	"manetd/internal/testbed/sim"
-	"manetd/internal/testbed/workload"
 )
 
 // DefaultDuration is long enough for several leases to run out, one after another.
@@ -56,17 +55,19 @@ func Trial(seed uint64, opts Options) (r *report.Report, err error) {
 	}()
 	log := s.Logger()
 	log.Info("world", "graph", w.Movement.Graph, "voters", w.Voters, "radio", w.Radio, "lock", *w.Lock)
-	h := s.Play(func(run *workload.Run) {
-		c := chaos{dice: dice{w.Stream("campaign faults")}, sim: s, run: run, tell: func(what string) { log.Info("FAULT " + what) }}
-		c.start()
-	})
+	c := &chaos{dice: dice{w.Stream("campaign faults")}, sim: s, log: log}
+	h := s.Play(c.start)
 	logRequests(log, h)
 	r = report.New("simulator", seed, h)
 	// The grace is far longer than the backlog, so even slow progress is a failure here.
+	stuck := func(what string) {
+		r.Violations = append(r.Violations, check.Violation{Check: "progress", At: h.End, Detail: what})
+	}
 	if waiting := r.Figure("locks", "never_granted"); waiting > 0 && len(r.Violations) == 0 {
-		r.Violations = append(r.Violations, check.Violation{
-			Check: "progress", At: h.End, Detail: fmt.Sprintf("%v requests were never granted", waiting),
-		})
+		stuck(fmt.Sprintf("%v requests were never granted", waiting))
+	}
+	if c.repair != "" {
+		stuck("an operator could not " + c.repair)
 	}
 	return r, nil
 }

@@ -2,7 +2,7 @@ package campaign
 
 import (
 	"fmt"
-	"slices"
+	"log/slog"
 	"time"
 
 	"manetd/internal/testbed/history"
@@ -26,6 +26,10 @@ var faults = []func(*chaos){
 	(*chaos).freeze,
 	(*chaos).drift,
 	(*chaos).badDisk,
+	(*chaos).wipe,
+	(*chaos).changeVoters,
+	(*chaos).loseMajority,
+	(*chaos).leave,
 }
 
 // chaos does faults to a mesh while the load lasts, and undoes them all by its end.
@@ -33,16 +37,19 @@ type chaos struct {
 	dice
 	sim  *sim.Sim
 	run  *workload.Run
-	tell func(what string)
+	log  *slog.Logger
 	cuts int
 
-	operating bool // a change of voters is under way
+	votersChanged bool   // or may yet be, by a call that timed out
+	repair        string // what an operator is trying to do, if anything
 }
 
-func (c *chaos) start() {
+func (c *chaos) start(run *workload.Run) {
+	c.run = run
 	for _, h := range c.sim.Hosts {
 		h.Disk.SyncTime = pick(c.dice, time.Millisecond, 10*time.Millisecond, 100*time.Millisecond)
 	}
+	c.run.Await(func() bool { return c.repair == "" })
 	var kinds []func(*chaos)
 	for _, i := range c.Perm(len(faults))[:1+c.IntN(len(faults)/2)] {
 		kinds = append(kinds, faults[i])
@@ -56,7 +63,7 @@ func (c *chaos) start() {
 func (c *chaos) note(format string, args ...any) {
 	what := fmt.Sprintf(format, args...)
 	c.run.Disturb(what)
-	c.tell(what)
+	c.log.Info("FAULT " + what)
 }
 
 // left returns how long faults may still go on.
@@ -234,13 +241,4 @@ func (c *chaos) badDisk() {
 	full := c.oneIn(2)
 	set(full, !full)
 	c.later(func() { set(false, false) })
-}
-
-// someRunning returns a running node other than those given, or nil.
-func (c *chaos) someRunning(but ...*sim.Host) *sim.Host {
-	hosts := slices.DeleteFunc(slices.Clone(c.sim.Hosts), func(h *sim.Host) bool { return !h.Running() || slices.Contains(but, h) })
-	if len(hosts) == 0 {
-		return nil
-	}
-	return pick(c.dice, hosts...)
 }

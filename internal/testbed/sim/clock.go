@@ -30,6 +30,7 @@ type Oscillator struct {
 type Clock struct {
 	Oscillator
 	start    time.Duration
+	furthest time.Duration
 	random   *rand.Rand
 	stepwise bool     // the rate can change
 	seconds  []second // one for each true second since start, made on demand; only the first unless stepwise
@@ -90,15 +91,15 @@ func (c *Clock) True(reading proto.Time) time.Duration {
 	for c.Read(at-1) >= reading {
 		at--
 	}
+	c.furthest = max(c.furthest, at)
 	return at
 }
 
-// SetPPM changes the rate from the next whole second of the clock's life.
+// SetPPM changes the rate, from just after the furthest time that True has
+// given, so that no deadline or expiry is moved afterwards.
 func (c *Clock) SetPPM(now time.Duration, ppm float64) {
 	c.stepwise, c.PPM = true, ppm
-	// Seconds that have been looked at stay as they are, since a deadline or an
-	// expiry may have been converted with them.
-	c.Read(now)
+	c.Read(max(now, c.furthest))
 	c.extend()
 	c.seconds[len(c.seconds)-1].drift = ppm / 1e6
 }

@@ -36,7 +36,7 @@ func TestWanderMovesTheRateWithinItsLimit(t *testing.T) {
 }
 
 func TestNewRateLeavesPromisedTimesAlone(t *testing.T) {
-	c := newClock(Oscillator{PPM: 5000}, 0, nil)
+	c := newClock(Oscillator{PPM: 5000}, 0, rand.New(rand.NewPCG(1, 2)))
 	expiry := c.Read(10 * time.Second).Add(4 * time.Second)
 	promised := c.True(expiry)
 	c.SetPPM(10*time.Second, -5000)

@@ -73,4 +73,7 @@ func (s *Sim) Release(index int, name string, slot int, done func(error)) {
 
 func viewLocks(n *node.Node, view *history.View) {
 	view.LocksReady = n.Locks.Ready()
+	for _, v := range n.Lease.Voters() {
+		view.Voters = append(view.Voters, v.Name)
+	}
 }

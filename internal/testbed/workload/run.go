@@ -62,7 +62,7 @@ func Start(d Driver, w *scenario.World, done func()) *Run {
 	r.at(w.LoadStart, func() { d.Air(func(a history.Air) { r.airAtStart = a }) })
 	for _, start := range workloads {
 		if idle := start(r); idle != nil {
-			r.idle = append(r.idle, idle)
+			r.Await(idle)
 		}
 	}
 	r.awaitReady(0)
@@ -85,6 +85,9 @@ func (r *Run) isRunning(node int) bool {
 	}
 	return r.running[node]
 }
+
+// Await keeps the run going, within its grace, until idle returns true.
+func (r *Run) Await(idle func() bool) { r.idle = append(r.idle, idle) }
 
 // Sample adds a snapshot to the history once every period.
 func (r *Run) Sample(period time.Duration) {
