@@ -30,9 +30,7 @@ func (r Role) String() string {
 }
 
 const (
-	// round is the paper's broadcast timeout: time for neighbours' news to arrive.
-	round    = 70 * time.Millisecond
-	patience = 12 * round // for a better-placed neighbour, whose word may be stale
+	patience = 12 // rounds, for a better-placed neighbour, whose word may be stale
 	maxLayer = 250
 	maxRise  = 2 // layers; a steady rise means that parents form a loop
 	riseFor  = 3 * time.Second
@@ -86,6 +84,9 @@ func New(env *proto.Env, links *link.Service, near *neighbors.Service) *Service 
 	return s
 }
 
+// round is the paper's broadcast timeout: time for neighbours' news to arrive.
+func (s *Service) round() time.Duration { return s.neighbors.Soon() * 3 / 2 }
+
 // Name returns the algorithm's name.
 func (s *Service) Name() string { return "mcds" }
 
@@ -138,6 +139,9 @@ func (s *Service) decide() {
 		s.chooseRole()
 	}
 	s.neighbors.SetRelay(s.own.role != Dominatee || s.own.weight > 0)
+	if n := s.neighbors.Get(s.parent); n != nil && s.neighbors.Changing() && !n.Overdue() {
+		s.review.Within(n.Due().Sub(s.env.Now()) + time.Millisecond)
+	}
 
 	// Other news can wait for the next hello.
 	switch role := s.own.role; {
@@ -153,7 +157,7 @@ func (s *Service) decide() {
 // most inactive neighbours among those around it.
 func (s *Service) chooseRole() {
 	children, inactive := s.count()
-	now := s.env.Now()
+	now, round := s.env.Now(), s.round()
 	if inactive == 0 {
 		s.wantedAt = 0
 	} else if s.wantedAt == 0 {
@@ -166,11 +170,11 @@ func (s *Service) chooseRole() {
 		s.own.role, s.own.weight = Dominatee, 0
 	case inactive != s.own.weight:
 		s.own.weight, s.weighedAt = inactive, now
-		s.review.After(round)
-	case now.Sub(s.weighedAt) >= round && (s.leads() || now.Sub(s.wantedAt) > patience):
+		s.review.Within(round)
+	case now.Sub(s.weighedAt) >= round && (s.leads() || now.Sub(s.wantedAt) > patience*round):
 		s.own.role, s.own.weight = Dominator, 0
 	default:
-		s.review.After(round)
+		s.review.Within(round)
 	}
 }
 

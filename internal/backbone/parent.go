@@ -30,7 +30,7 @@ func (s *Service) attach() {
 	}
 	if best == nil {
 		if s.own.role == Dominator {
-			s.quietTill = now.Add(2 * round)
+			s.quietTill = now.Add(2 * s.round())
 			s.review.At(s.quietTill)
 		}
 		s.parent, s.own, s.wantedAt = 0, place{root: s.own.root}, 0
@@ -62,7 +62,7 @@ func (s *Service) mayAdopt(n *neighbors.Neighbor, p place) bool {
 // score ranks parents. A dominator keeps its path to the root short. A leaf
 // joins the dominator with the most children, so that the others are freed.
 func (s *Service) score(n *neighbors.Neighbor, p place) (score [4]int) {
-	if n.Good() || n.ID == s.parent && n.Quality >= 0.3 {
+	if n.Good() || n.ID == s.parent && n.Quality >= 0.3 && !n.Overdue() {
 		score[0] = 1
 	}
 	if p.role == Dominator || n.ID == s.parent {

@@ -15,11 +15,12 @@ const (
 
 	// Broadcasts may fill half of a 6 Mbit/s channel, which leaves the rest for
 	// hellos, leases and repairs.
-	byteTime   = 2666 * time.Nanosecond
-	frameBytes = 170 // what a frame costs besides its chunk
-	burst      = 30 * time.Millisecond
-	fairWait   = 100 * time.Millisecond // no sender waits longer for the others
-	drainEvery = 8 << 10                // bytes
+	byteTime    = 2666 * time.Nanosecond
+	frameBytes  = 170 // what a frame costs besides its chunk
+	burst       = 30 * time.Millisecond
+	fairWait    = 100 * time.Millisecond // no sender waits longer for the others
+	maxSlowdown = 3000                   // percent
+	drainEvery  = 8 << 10                // bytes
 )
 
 // The bits before each piece of a message.
@@ -35,8 +36,10 @@ type sending struct {
 	sentAt      proto.Time
 	airBusy     proto.Time // until when the chunks seen lately fill their share
 	pace        *proto.Timer
-	undrained   int  // bytes sent since the radio's queue was last seen empty
-	draining    bool // we are waiting to see that
+	undrained   int           // bytes sent since the radio's queue was last seen empty
+	draining    bool          // we are waiting to see that
+	quickest    time.Duration // that it has taken
+	slowdown    int           // in percent above the assumed cost
 }
 
 type outgoing struct {
@@ -66,7 +69,7 @@ func (s *Service) charge(chunk []byte) {
 	members := len(s.links.Wave.Members())
 	copies := min(members-1, 3+members/10, 8)
 	now := s.env.Now()
-	cost := time.Duration(copies*(len(chunk)+frameBytes)) * byteTime
+	cost := time.Duration(copies*(len(chunk)+frameBytes)) * byteTime * time.Duration(100+s.slowdown) / 100
 	s.airBusy = min(max(s.airBusy, now).Add(cost), now.Add(burst+2*fairWait))
 }
 
@@ -134,7 +137,17 @@ func (s *Service) watchRadio(sent int) {
 	}
 	s.draining = true
 	s.env.After(time.Millisecond, func() { // in a frame after the chunk's
+		began := s.env.Now()
+		if s.quickest == 0 {
+			s.quickest = s.links.Link.RoundTrip()
+		}
 		s.links.Link.Send(n.ID, kindDrained, nil, proto.Bulk, func(bool) {
+			took := s.env.Since(began)
+			if s.quickest = min(s.quickest+s.quickest/64, max(took, time.Millisecond)); took > 2*s.quickest+burst {
+				s.slowdown = min(s.slowdown*3/2+100, maxSlowdown)
+			} else {
+				s.slowdown = s.slowdown * 15 / 16
+			}
 			s.draining = false
 			s.pace.Within(0)
 		})

@@ -39,7 +39,8 @@ func (s *Service) begin(id name, wire []byte, opt Options, duty bool) *relay {
 }
 
 func (s *Service) passOn(id name, wire []byte, m Message, opt Options) {
-	duty := s.neighbors.Relaying() || opt.Hops > 0
+	duty := s.neighbors.Relaying() || opt.Hops > 0 || !opt.Once && !opt.Thrifty &&
+		slices.ContainsFunc(s.neighbors.All(), func(n *neighbors.Neighbor) bool { return n.Needy && n.TwoWay && n.ID != m.Via })
 	if !duty && opt.Once || len(s.open) >= maxOpen {
 		return
 	}
@@ -98,7 +99,7 @@ func (s *Service) mayLack(f *relay, n *neighbors.Neighbor) bool {
 	if f.opt.Hops > 0 {
 		mustRelay = int(f.wire[1])+1 < f.opt.Hops
 	}
-	exposed := f.sent == 1 && !f.opt.Thrifty && (n.Thin || f.opt.Hops > 0)
+	exposed := f.sent == 1 && !f.opt.Thrifty && (n.Needy && s.neighbors.Relaying() || f.opt.Hops > 0)
 	if !n.TwoWay || n.ID == f.id.origin || !mustRelay && !exposed {
 		return false
 	}

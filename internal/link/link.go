@@ -55,7 +55,8 @@ type Service struct {
 
 	peers           map[proto.NodeID]*peer
 	sweep           *proto.Timer
-	challengesUntil proto.Time    // paces challenges
+	challengesUntil proto.Time // paces challenges
+	toChallenge     []*peer
 	segments        uint64        // ever queued; a new channel counts on from here
 	rtt             time.Duration // smoothed over all neighbours
 

@@ -13,6 +13,7 @@ const (
 	freshFor     = 500 * time.Millisecond
 	maxHeld      = 4 // frames of one stranger
 	firstRetry   = 20 * time.Millisecond
+	retryPerPeer = 10 * time.Millisecond
 	slowestRetry = 5 * time.Second
 	challengeGap = 2 * time.Millisecond // on average, over all strangers
 
@@ -81,21 +82,31 @@ func (s *Service) challengeIfDue(p *peer) {
 	if p.nonce == 0 || now.Sub(p.nonceAt) > slowestRetry {
 		p.nonce, p.nonceAt = s.env.Rand.Uint64()|1, now
 	}
-	var w proto.Writer
-	w.Uint64(p.nonce)
-	m := message{kind: kindChallenge, label: kindChallenge, to: p.id, body: w}
+	// In a crowd all meet at once: they gather their challenges into few frames,
+	// and allow for the queue that the answers make.
+	crowd := time.Duration(len(s.peers))
+	p.retryAt = now.Add(min((firstRetry+crowd*retryPerPeer)<<min(p.challenges, 10), slowestRetry))
+	p.challenges++
 	if len(p.waiting) > 0 {
-		s.post(p, m, false)
-	} else {
-		// All who hear a newcomer challenge it: not at one instant.
-		s.env.After(s.env.Between(0, 4*time.Millisecond), func() {
-			if p.nonce != 0 {
-				s.post(p, m, true)
+		s.challenge(p, false)
+		return
+	}
+	if s.toChallenge = append(s.toChallenge, p); len(s.toChallenge) == 1 {
+		s.env.After(s.env.Between(0, (4+min(crowd, 30))*time.Millisecond), func() {
+			for _, p := range s.toChallenge {
+				s.challenge(p, true)
 			}
+			s.toChallenge = nil
 		})
 	}
-	p.retryAt = now.Add(min(firstRetry<<min(p.challenges, 10), slowestRetry))
-	p.challenges++
+}
+
+func (s *Service) challenge(p *peer, byMulticast bool) {
+	if p.nonce != 0 {
+		var w proto.Writer
+		w.Uint64(p.nonce)
+		s.post(p, message{kind: kindChallenge, label: kindChallenge, body: w}, byMulticast)
+	}
 }
 
 func (s *Service) handshake(p *peer, kind proto.Kind, body []byte) error {
@@ -135,8 +146,8 @@ func (s *Service) answer(p *peer, nonce uint64) {
 	again := nonce == p.theirNonce
 	p.theirNonce = nonce
 	s.post(p, message{kind: kindAnswer, label: kindAnswer, body: w}, again)
-	if !p.trusted && !again {
-		p.retryAt = 0 // it hears us now
+	if !p.trusted && !again && p.challenges > 2 {
+		p.retryAt = 0 // it hears us at last
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 
 const (
 	flagRelay = 1 << iota
-	flagThin
+	flagBackup
 	flagList
 	flagReply // to a probe: not one of the series
 )
@@ -30,15 +30,26 @@ var (
 	kindProbe = proto.NewKind(9, "neighbors", "probe")
 )
 
+// interval is short while about half of the links have changed within a few seconds.
 func (s *Service) interval() time.Duration {
-	if s.Changing() {
+	if s.churn > 8*len(s.all) {
 		return busyInterval
 	}
 	return calmInterval
 }
 
-// HelloSoon sends the next hello within some tens of milliseconds.
-func (s *Service) HelloSoon() { s.hello.Within(s.env.Between(helloGap, 2*helloGap)) }
+// Soon is the longest that HelloSoon waits. It grows with the crowd that may
+// want to say the same.
+func (s *Service) Soon() time.Duration {
+	return 2*helloGap + time.Duration(len(s.all))*2*time.Millisecond
+}
+
+// HelloSoon sends the next hello within Soon.
+func (s *Service) HelloSoon() {
+	if s.hello.Due() > s.env.Now().Add(s.Soon()) {
+		s.hello.After(s.env.Between(helloGap, s.Soon()))
+	}
+}
 
 func (s *Service) listChanged() {
 	if s.repeats < 2 {
@@ -60,6 +71,7 @@ func (s *Service) sayHello() {
 		flags, s.repeats = flagList, s.repeats-1
 	}
 	s.seq++
+	s.churn = s.churn * 3 / 4
 	s.helloAt = s.env.Now()
 	s.hello.After(s.env.Between(s.interval()*9/10, s.interval()))
 	s.link.Multicast(kindHello, s.encode(flags))
@@ -69,18 +81,16 @@ func (s *Service) sayHello() {
 }
 
 func (s *Service) encode(flags byte) []byte {
-	relays := 0
-	for _, n := range s.all {
-		if n.Good() && n.Relay {
-			relays++
-		}
-	}
 	if s.relay {
 		flags |= flagRelay
-	} else if relays < 2 {
-		flags |= flagThin
+	}
+	if s.chooseBackup(); s.backup != 0 {
+		flags |= flagBackup
 	}
 	w := proto.Writer{flags, s.seq, byte(s.interval() / intervalUnit), s.version}
+	if s.backup != 0 {
+		w.Node(s.backup)
+	}
 	if flags&flagList == 0 {
 		return w
 	}
@@ -97,6 +107,36 @@ func (s *Service) encode(flags byte) []byte {
 	return w
 }
 
+// chooseBackup names a second source of floods if only one relay is heard. A
+// node elsewhere is best, since the relay may be moving away.
+func (s *Service) chooseBackup() {
+	relays := 0
+	for _, n := range s.all {
+		if n.Good() && n.Relay {
+			relays++
+		}
+	}
+	if s.relay || relays > 1 {
+		s.backup = 0
+		return
+	}
+	var best *Neighbor
+	rank := func(n *Neighbor) int {
+		if n.Relay || !n.Good() {
+			return 0
+		}
+		return len(n.Links) // so that several leaves choose the same one
+	}
+	for _, n := range s.all {
+		if n.TwoWay && (best == nil || rank(n) > rank(best)) {
+			best = n
+		}
+	}
+	if s.backup = 0; best != nil {
+		s.backup = best.ID
+	}
+}
+
 func readIDs(r *proto.Reader) []proto.NodeID {
 	ids := make([]proto.NodeID, r.Count(Max))
 	for i := range ids {
@@ -111,6 +151,7 @@ func readIDs(r *proto.Reader) []proto.NodeID {
 func (s *Service) receiveHello(from proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
 	flags, seq, interval, version := r.Byte(), r.Byte(), time.Duration(r.Byte())*intervalUnit, r.Byte()
+	needy := flags&flagBackup != 0 && r.Node() == s.env.ID
 	var links, heard []proto.NodeID
 	if flags&flagList != 0 {
 		links, heard = readIDs(r), readIDs(r)
@@ -125,7 +166,7 @@ func (s *Service) receiveHello(from proto.NodeID, body []byte) error {
 	if flags&flagReply == 0 {
 		n.record(seq)
 	}
-	n.Relay, n.Thin, n.interval = flags&flagRelay != 0, flags&flagThin != 0, interval
+	n.Relay, n.Needy, n.interval = flags&flagRelay != 0, needy, interval
 	s.watch.Within(2 * interval)
 	if flags&flagList != 0 {
 		n.Links, n.version, n.listed = links, version, true

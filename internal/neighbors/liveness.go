@@ -63,7 +63,7 @@ func (s *Service) judge(n *Neighbor) {
 // just that, most neighbours with good links get a third hello's time instead.
 func (s *Service) checkSilence() {
 	for _, n := range s.all {
-		silence, wait := s.env.Since(n.heard), 2*n.interval+n.interval/8
+		silence, wait := s.env.Since(n.heard), 2*n.interval
 		switch {
 		case !n.TwoWay && silence >= forgetAfter:
 			s.remove(n)
@@ -71,10 +71,10 @@ func (s *Service) checkSilence() {
 		case !n.TwoWay:
 			wait = forgetAfter
 		case silence < wait || n.probing:
-		case s.departures < 2 || s.departures%6 == 0 || n.Quality < 0.8:
+		case s.departures < 2 || s.departures%12 == 0 || n.Quality < 0.7:
 			s.probe(n)
-		case silence < 3*n.interval:
-			wait = 3 * n.interval
+		case silence < n.interval*5/2:
+			wait = n.interval * 5 / 2
 		default:
 			s.departures++
 			s.failed(n.ID)

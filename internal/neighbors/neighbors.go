@@ -24,10 +24,11 @@ type Neighbor struct {
 	Name    string
 	TwoWay  bool
 	Relay   bool           // it passes floods on
-	Thin    bool           // it hears only one relay
+	Needy   bool           // it hears only one relay, and wants a second copy of each flood from us
 	Quality float64        // the share of its latest hellos that arrived
 	Links   []proto.NodeID // its own two-way neighbours, sorted
 
+	table    *Service
 	heard    proto.Time
 	interval time.Duration
 	history  uint32 // one bit for each of its hellos, the latest lowest
@@ -53,7 +54,14 @@ func (n *Neighbor) Linked(id proto.NodeID) bool {
 }
 
 // Good reports whether the link is fit to be chosen where there is a choice.
-func (n *Neighbor) Good() bool { return n.TwoWay && n.Quality >= 0.5 }
+func (n *Neighbor) Good() bool { return n.TwoWay && n.Quality >= 0.5 && !n.Overdue() }
+
+// Overdue reports whether the neighbour has missed a hello while links are
+// coming and going, so that it has quite likely left.
+func (n *Neighbor) Overdue() bool { return n.table.env.Now() > n.Due() && n.table.Changing() }
+
+// Due returns when the neighbour should next have been heard.
+func (n *Neighbor) Due() proto.Time { return n.heard.Add(n.interval) }
 
 // Service is the neighbour table.
 type Service struct {
@@ -72,7 +80,9 @@ type Service struct {
 
 	changedAt  proto.Time
 	changes    uint64
-	departures int // silences in a row that turned out to be a neighbour gone
+	churn      int          // changes lately, in sixteenths, fading with each hello
+	backup     proto.NodeID // the neighbour that we ask for second copies
+	departures int          // silences in a row that turned out to be a neighbour gone
 
 	riders   []func()
 	onChange []func(proto.NodeID, bool)
@@ -143,7 +153,7 @@ func (s *Service) SetRelay(relay bool) {
 }
 
 // Changing reports whether a link has come or gone lately.
-func (s *Service) Changing() bool { return s.env.Since(s.changedAt) < calmAfter }
+func (s *Service) Changing() bool { return s.env.Since(s.changedAt) < 2*calmAfter }
 
 // Changes returns how often a link has come or gone.
 func (s *Service) Changes() uint64 { return s.changes }
@@ -158,7 +168,7 @@ func (s *Service) ensure(id proto.NodeID) *Neighbor {
 		return nil
 	}
 	peer, _ := s.link.Peer(id)
-	n := &Neighbor{ID: id, Name: peer.Name, Quality: 1, heard: s.env.Now(), interval: calmInterval}
+	n := &Neighbor{table: s, ID: id, Name: peer.Name, Quality: 1, heard: s.env.Now(), interval: calmInterval}
 	// A new slice, since a caller may be ranging over the old one.
 	s.all, s.ids = slices.Insert(slices.Clip(s.all), i, n), slices.Insert(s.ids, i, id)
 	s.listChanged()
@@ -180,6 +190,7 @@ func (s *Service) setTwoWay(n *Neighbor, up bool) {
 	}
 	n.TwoWay, s.changedAt = up, s.env.Now()
 	s.changes++
+	s.churn += 16
 	s.listChanged()
 	if up && (len(s.all) < 3 || s.env.Since(s.env.Started) < calmAfter) {
 		s.HelloSoon()

@@ -1,0 +1,104 @@
+package route_test
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+	"time"
+
+	"manetd/internal/node"
+	"manetd/internal/proto"
+	"manetd/internal/route"
+	"manetd/internal/testbed/scenario"
+	"manetd/internal/testbed/sim/simtest"
+)
+
+const kindTest = proto.Kind(255)
+
+func ping(net *simtest.Net, from, to string) (pong route.Pong, err error) {
+	done, id := false, net.ID(to)
+	net.Do(from, func(n *node.Node) {
+		n.Route.Ping(id, 2*time.Second, func(p route.Pong, e error) { pong, err, done = p, e, true })
+	})
+	net.Within(3*time.Second, "the ping to end", func() bool { return done })
+	return pong, err
+}
+
+func TestEveryNodeReachesEveryOther(t *testing.T) {
+	net := simtest.From(t, scenario.New())
+	net.Settle()
+	for _, from := range net.Names() {
+		for _, to := range net.Names() {
+			if pong, err := ping(net, from, to); err != nil || pong.Hops > 12 || (pong.Hops == 0) != (from == to) {
+				t.Fatalf("%s to %s: %+v, %v", from, to, pong, err)
+			}
+		}
+	}
+}
+
+func TestMessageTakesAnotherWayWhenALinkBreaks(t *testing.T) {
+	net := simtest.New(t, "a-b b-c c-d a-e e-f f-g g-h h-d")
+	net.Run(10 * time.Second)
+	if pong, err := ping(net, "a", "d"); err != nil || pong.Hops > 5 {
+		t.Fatal(pong, err)
+	}
+	net.Cut("c", "d")
+	if pong, err := ping(net, "a", "d"); err != nil || pong.RoundTrip > time.Second {
+		t.Fatal(pong, err)
+	}
+	net.Cut("h", "d")
+	if _, err := ping(net, "a", "d"); !errors.Is(err, route.ErrTimeout) {
+		t.Fatalf("with no way at all: %v", err)
+	}
+}
+
+func TestCallRunsOnceUnderLossAndRepeats(t *testing.T) {
+	net := simtest.New(t, "a-b b-c c-d", simtest.Loss(0.3), simtest.Set("radio.duplicate=0.2"), simtest.Set("radio.reorder=0.2"))
+	net.Settle()
+	runs, answered := map[byte]int{}, 0
+	net.Do("d", func(n *node.Node) {
+		n.Route.Serve(kindTest, func(_ proto.NodeID, body []byte, reply func([]byte)) error {
+			runs[body[0]]++
+			n.Env.After(300*time.Millisecond, func() { reply(body) })
+			return nil
+		})
+	})
+	for i := range 50 {
+		body := bytes.Repeat([]byte{byte(i)}, 1+i*i)
+		net.Do("a", func(n *node.Node) {
+			n.Route.Call(net.ID("d"), kindTest, body, proto.Normal, time.Minute, func(reply []byte, err error) {
+				if answered++; err != nil || !bytes.Equal(reply, body) || runs[byte(i)] != 1 {
+					t.Errorf("call %d ran %d times: %d bytes, %v", i, runs[byte(i)], len(reply), err)
+				}
+			})
+		})
+		net.Run(100 * time.Millisecond)
+	}
+	net.Within(time.Minute, "all answers", func() bool { return answered == 50 })
+}
+
+func TestCallToAnOlderReleaseSaysSo(t *testing.T) {
+	net := simtest.New(t, "a-b")
+	net.Settle()
+	var got error
+	net.Do("a", func(n *node.Node) {
+		n.Route.Call(net.ID("b"), kindTest, nil, proto.Normal, time.Minute, func(_ []byte, err error) { got = err })
+	})
+	net.Within(time.Second, "the refusal", func() bool { return errors.Is(got, route.ErrUnsupported) })
+}
+
+func TestMessagesToADeadNodeDoNotKeepTheMeshFlooding(t *testing.T) {
+	net := simtest.New(t, "a-b b-c c-d", simtest.Voters())
+	net.Settle()
+	dead := net.ID("d")
+	net.Crash("d")
+	for range 2000 {
+		net.Do("a", func(n *node.Node) { n.Route.Send(dead, kindTest, nil, proto.Urgent) })
+		net.Run(10 * time.Millisecond)
+	}
+	var floods uint64
+	net.Each(func(n *node.Node) { floods += n.Route.Stats().Floods })
+	if floods == 0 || floods > 60 {
+		t.Fatalf("%d floods for 2000 messages in 20 s", floods)
+	}
+}
