@@ -9,9 +9,9 @@ import (
 const (
 	maxSegment     = MaxMessage - addressSize - 16 // less the segment's own header
 	windowSegments = 32
-	windowBytes    = 4 * maxSegment // short, so that urgent frames find the radio's queue short
-	maxQueued      = 4 << 20        // bytes for one neighbour in one class
-	queueOverhead  = 128            // what a message counts for besides its body
+	windowFrames   = 4       // short, so that urgent frames find the radio's queue short
+	maxQueued      = 4 << 20 // bytes for one neighbour in one class
+	queueOverhead  = 128     // what a message counts for besides its body
 
 	firstRoundTrip = 8 * time.Millisecond
 	minTimeout     = 10 * time.Millisecond
@@ -38,6 +38,7 @@ type channels struct {
 
 	rtt, jitter time.Duration
 	measured    bool
+	clean       int // segments acknowledged since the last retry
 
 	ack          *proto.Timer
 	stamp        uint16 // of the latest segment, to be echoed
@@ -109,9 +110,10 @@ func (s *Service) Send(to proto.NodeID, kind proto.Kind, body []byte, class prot
 
 // fill sends as much as the window allows.
 func (s *Service) fill(p *peer, c *sender) {
-	bytes := 0
+	// A poor link gets a short window, or its retries would hold up the radio for everyone.
+	bytes, window := 0, min(1+p.channels.clean/4, windowFrames)*maxSegment
 	for i, seg := range c.queue[:min(len(c.queue), windowSegments)] {
-		if bytes += len(seg.data); bytes > windowBytes {
+		if bytes += len(seg.data); bytes > window {
 			break
 		}
 		if i == c.flying {
@@ -157,6 +159,7 @@ func (s *Service) retry(p *peer, class proto.Class) {
 		return
 	}
 	c.tries++
+	p.channels.clean = 0
 	// The radio has already retried the unicast frame, so the first retries take
 	// the other way, which also costs one frame rather than eight if the peer has gone.
 	byMulticast := c.tries <= triesIfSilent || c.tries%2 == 0
@@ -216,6 +219,7 @@ func (s *Service) receiveAck(p *peer, body []byte) error {
 		c.queue[i].arrived = later&(1<<i) != 0
 	}
 	if n > 0 {
+		p.channels.clean += n
 		c.deadline.Stop()
 		s.fill(p, c)
 	}

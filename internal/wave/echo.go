@@ -33,12 +33,12 @@ type round struct {
 	hash     uint64
 	index    int // our place among the members with that hash, or -1
 
-	vouch      bool
-	overlooked bool // the root missed our last echo, so this one goes the sure way too
-	echoed     proto.Time
-	lastEcho   proto.Time
-	told       proto.Set // what our echo held
-	joinsTold  int
+	vouch     bool
+	spoke     bool // our echo has been multicast
+	echoed    proto.Time
+	lastEcho  proto.Time
+	told      proto.Set // what our echo held
+	joinsTold int
 }
 
 // begin times our echo so that all arrive just before the next pulse: a lease
@@ -91,9 +91,10 @@ func (s *Service) encodeEcho() proto.Writer {
 
 func (s *Service) sendEcho() {
 	s.addSelf()
+	s.round.spoke = true
 	s.round.told = slices.Clone(s.round.present)
 	s.link.Multicast(kindEcho, s.encodeEcho())
-	if s.round.overlooked || len(s.round.joins) > 0 {
+	if len(s.round.joins) > s.round.joinsTold {
 		s.sendLate()
 	}
 }
@@ -104,6 +105,7 @@ func (s *Service) sendLate() {
 	if s.isRoot() {
 		return
 	}
+	s.addSelf()
 	w := s.encodeEcho()
 	step{joined: sorted(slices.Clone(r.joins[r.joinsTold:]))}.encode(&w)
 	r.joinsTold, r.told = len(r.joins), nil
@@ -142,7 +144,7 @@ func (s *Service) receiveEcho(from proto.NodeID, body []byte) error {
 	case e.root != s.root.id || e.seq > s.round.seq:
 		s.missed(from)
 	case e.seq < s.round.seq:
-	case s.round.echoed == 0 || s.isRoot():
+	case !s.round.spoke || s.isRoot():
 		s.merge(e.tally)
 	case e.depth < s.round.depth && e.present.Covers(s.round.told):
 		s.round.told = nil // it is on its way
@@ -162,8 +164,10 @@ func (s *Service) receiveLate(_ proto.NodeID, body []byte) error {
 	news := len(joins) > 0 || !s.round.present.Covers(e.present)
 	s.merge(e.tally)
 	s.round.joins = append(s.round.joins, joins[:min(len(joins), max(MaxMembers-len(s.round.joins), 0))]...)
-	if news && s.round.echoed != 0 {
+	if news && s.round.spoke {
 		s.late.Within(lateDelay)
+	} else if news && len(joins) == 0 {
+		s.late.Within(maxSlot)
 	}
 	return nil
 }

@@ -153,7 +153,11 @@ func (s *Service) receivePulse(m flood.Message) (relay bool, err error) {
 	s.pulse.After(rootTimeout + s.env.Between(0, Period/2))
 	s.catchUp(p, m.Via)
 	s.begin(p, m)
-	s.round.overlooked = same && !seen.Present
+	if same && !seen.Present && s.round.index >= 0 && s.overlooked {
+		// Twice: the way to the root may be slow, so go at once and by the sure way as well.
+		s.late.After(s.env.Between(lateDelay, maxSlot))
+	}
+	s.overlooked = same && !seen.Present
 	if s.rider != nil {
 		s.round.vouch = s.rider.Pulse(seen)
 	}
@@ -191,7 +195,8 @@ func (s *Service) receiveRepeat(from proto.NodeID, body []byte) error {
 	_, err := s.receivePulse(flood.Message{Origin: root, Via: from, Hops: min(depth+1, maxDepth), Body: r.Rest()})
 	if s.stats.Pulses != pulses {
 		// Our turn to echo has probably passed.
-		s.round.age, s.round.overlooked = age, true
+		s.round.age = age
+		s.late.After(lateDelay)
 		s.echo.At(s.echo.Due().Add(-age))
 	}
 	return err

@@ -101,11 +101,12 @@ type Service struct {
 	lead  leading
 	roster
 
-	pulse   *proto.Timer // the root's next pulse, or when to stop waiting for one
-	echo    *proto.Timer
-	late    *proto.Timer
-	askedAt proto.Time
-	stats   Stats
+	pulse      *proto.Timer // the root's next pulse, or when to stop waiting for one
+	echo       *proto.Timer
+	late       *proto.Timer
+	askedAt    proto.Time
+	overlooked bool // the root missed our last echo
+	stats      Stats
 }
 
 // Stats are totals since the start.
