@@ -91,6 +91,9 @@ func (s *Service) receiveWant(from proto.NodeID, body []byte) error {
 	for i := range missing.All() {
 		if c := st.chunks[first+uint64(i)]; c != nil {
 			s.links.Link.Send(from, kindRepair, s.encodeRepair(c), proto.Bulk, nil)
+			if n := s.links.Neighbors.Get(from); n == nil || !n.Good() {
+				break
+			}
 		}
 	}
 	return nil

@@ -20,7 +20,7 @@ const (
 	burst       = 30 * time.Millisecond
 	fairWait    = 100 * time.Millisecond // no sender waits longer for the others
 	maxSlowdown = 3000                   // percent
-	drainEvery  = 8 << 10                // bytes
+	drainEvery  = 6 << 10                // bytes
 )
 
 // The bits before each piece of a message.
@@ -144,7 +144,7 @@ func (s *Service) watchRadio(sent int) {
 		s.links.Link.Send(n.ID, kindDrained, nil, proto.Bulk, func(bool) {
 			took := s.env.Since(began)
 			if s.quickest = min(s.quickest+s.quickest/64, max(took, time.Millisecond)); took > 2*s.quickest+burst {
-				s.slowdown = min(s.slowdown*3/2+100, maxSlowdown)
+				s.slowdown = min(s.slowdown*2+200, maxSlowdown)
 			} else {
 				s.slowdown = s.slowdown * 15 / 16
 			}

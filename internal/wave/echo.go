@@ -18,12 +18,14 @@ type tally struct {
 	deepest int
 	present proto.Set
 	dissent proto.Set // the present who do not vouch. The two always travel together
+	tardy   proto.Set // those whose echo of an earlier pulse came too late: members still, but not present
 	joins   []Member  // those who do not know their place, or have none
 }
 
 // round is this node's state for one pulse.
 type round struct {
 	tally
+	root     proto.NodeID
 	seq      uint64
 	body     []byte
 	began    proto.Time
@@ -31,13 +33,17 @@ type round struct {
 	upstream proto.NodeID
 	depth    int
 	hash     uint64
-	index    int // our place among the members with that hash, or -1
+	members  []Member // with that hash, once we have them
+	previous []Member // those of the pulse before, from the same root
+	index    int      // our place among the members with that hash, or -1
 
 	vouch     bool
 	spoke     bool // our echo has been multicast
 	echoed    proto.Time
 	lastEcho  proto.Time
 	told      proto.Set // what our echo held
+	untold    proto.Set // tardy ones that came after it
+	behind    bool      // upstream echoed before we did
 	joinsTold int
 }
 
@@ -45,19 +51,47 @@ type round struct {
 // counts from the echo, and so loses little by waiting for its answer.
 func (s *Service) begin(p pulse, m flood.Message) {
 	s.stats.Pulses++
+	last := s.round
 	s.round = round{
+		root:  p.id,
 		tally: tally{deepest: m.Hops}, seq: p.seq, body: m.Body, began: s.env.Now(),
 		upstream: m.Via, depth: m.Hops, hash: p.hash, index: -1,
 	}
 	s.findPlace()
 	s.late.Stop()
+	if last.root == p.id && last.seq+1 == p.seq {
+		s.round.previous = last.members
+		s.carryOver(last)
+	}
 	slot := min(maxSlot, p.period*8/10/time.Duration(max(p.depth, 4)+2))
 	early := time.Duration(m.Hops)*slot + s.env.Between(slot/3, slot)
 	s.echo.After(max(p.period-early, s.env.Between(slot/3, slot)))
 }
 
+// carryOver keeps what the next pulse came too soon for us to pass on.
+func (s *Service) carryOver(last round) {
+	if s.isRoot() {
+		return
+	}
+	untold := echo{seq: last.seq, tally: tally{tardy: last.untold}}
+	if !last.spoke {
+		untold.tally = last.tally
+		if last.index >= 0 {
+			untold.present.Add(last.index)
+		} else {
+			last.joins = append(last.joins, s.self())
+		}
+	}
+	s.mergeTardy(untold)
+	s.round.joins = sorted(last.joins[last.joinsTold:])
+}
+
 func (s *Service) findPlace() {
-	if i, found := find(s.list, s.env.ID); found && s.hash == s.round.hash && s.list[i].Boot == s.env.Boot {
+	if s.hash != s.round.hash {
+		return
+	}
+	s.round.members = s.list
+	if i, found := find(s.list, s.env.ID); found && s.list[i].Boot == s.env.Boot && s.round.echoed == 0 {
 		s.round.index = i
 	}
 }
@@ -86,6 +120,7 @@ func (s *Service) encodeEcho() proto.Writer {
 	w.Count(s.round.deepest)
 	w.Set(s.round.present)
 	w.Set(s.round.dissent)
+	w.Set(s.round.tardy)
 	return w
 }
 
@@ -94,7 +129,7 @@ func (s *Service) sendEcho() {
 	s.round.spoke = true
 	s.round.told = slices.Clone(s.round.present)
 	s.link.Multicast(kindEcho, s.encodeEcho())
-	if len(s.round.joins) > s.round.joinsTold {
+	if s.round.behind || len(s.round.joins) > s.round.joinsTold {
 		s.sendLate()
 	}
 }
@@ -108,7 +143,7 @@ func (s *Service) sendLate() {
 	s.addSelf()
 	w := s.encodeEcho()
 	step{joined: sorted(slices.Clone(r.joins[r.joinsTold:]))}.encode(&w)
-	r.joinsTold, r.told = len(r.joins), nil
+	r.joinsTold, r.told, r.untold = len(r.joins), nil, nil
 	s.link.Send(r.upstream, kindLate, w, proto.Urgent, nil)
 }
 
@@ -121,7 +156,7 @@ type echo struct {
 
 func decodeEcho(r *proto.Reader) (e echo) {
 	e.root, e.seq, e.depth, e.deepest = r.Node(), r.Uint(), r.Count(maxDepth), r.Count(maxDepth)
-	e.present, e.dissent = r.Set(), r.Set()
+	e.present, e.dissent, e.tardy = r.Set(), r.Set(), r.Set()
 	return e
 }
 
@@ -131,6 +166,30 @@ func (s *Service) merge(other tally) {
 	t.deepest = max(t.deepest, other.deepest)
 	t.present.Merge(other.present)
 	t.dissent.Merge(other.dissent)
+	t.tardy.Merge(other.tardy)
+}
+
+// mergeTardy takes an echo of the pulse before. Where a pulse and its echoes
+// need more than a period, this is what keeps far nodes listed.
+func (s *Service) mergeTardy(e echo) {
+	r := &s.round
+	if e.seq+1 != r.seq {
+		return
+	}
+	r.deepest = max(r.deepest, e.deepest)
+	for _, set := range []proto.Set{e.present, e.tardy} {
+		for old := range set.All() {
+			if old >= len(r.previous) {
+				break
+			}
+			if i, found := find(r.members, r.previous[old].ID()); found {
+				r.tardy.Add(i)
+				if r.spoke {
+					r.untold.Add(i)
+				}
+			}
+		}
+	}
 }
 
 // receiveEcho takes any neighbour's echo into ours, so that most reach the root
@@ -144,8 +203,12 @@ func (s *Service) receiveEcho(from proto.NodeID, body []byte) error {
 	case e.root != s.root.id || e.seq > s.round.seq:
 		s.missed(from)
 	case e.seq < s.round.seq:
+		if e.depth > s.round.depth {
+			s.mergeTardy(e)
+		}
 	case !s.round.spoke || s.isRoot():
 		s.merge(e.tally)
+		s.round.behind = s.round.behind || from == s.round.upstream
 	case e.depth < s.round.depth && e.present.Covers(s.round.told):
 		s.round.told = nil // it is on its way
 	case from == s.round.upstream && s.round.told != nil:
@@ -158,11 +221,16 @@ func (s *Service) receiveLate(_ proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
 	e := decodeEcho(r)
 	joins := decodeStep(r).joined
-	if r.Err() != nil || e.root != s.root.id || e.seq != s.round.seq {
+	if r.Err() != nil || e.root != s.root.id || e.seq > s.round.seq {
 		return r.Err()
 	}
-	news := len(joins) > 0 || !s.round.present.Covers(e.present)
-	s.merge(e.tally)
+	news := len(joins) > 0
+	if e.seq == s.round.seq {
+		news = news || !s.round.present.Covers(e.present)
+		s.merge(e.tally)
+	} else {
+		s.mergeTardy(e)
+	}
 	s.round.joins = append(s.round.joins, joins[:min(len(joins), max(MaxMembers-len(s.round.joins), 0))]...)
 	if news && s.round.spoke {
 		s.late.Within(lateDelay)

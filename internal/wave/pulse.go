@@ -54,34 +54,36 @@ func decodePulse(root proto.NodeID, body []byte) (p pulse, err error) {
 type leading struct {
 	seq   uint64
 	since proto.Time
-	roll  []Member // as the latest pulse listed them
+	depth int
 	seen  map[proto.NodeID]proto.Time
 }
 
 // sendPulse closes the roll and calls it again. At a node that is not the root,
 // it takes over with the members that it knows.
 func (s *Service) sendPulse() {
-	now, last := s.env.Now(), s.round
-	var roll Roll
+	now := s.env.Now()
+	var last round
 	if s.isRoot() {
-		roll = s.closeRoll()
+		s.addSelf()
+		last = s.round
 	} else {
-		s.lead.since, last = now, round{}
+		s.lead.since = now
 	}
+	roll := Roll{Sent: last.began, LastEcho: last.lastEcho, Members: last.members, present: last.present, dissent: last.dissent}
 	s.follow(claim{rank: s.rank, size: max(roll.present.Len()+len(last.joins), 1), id: s.env.ID})
 	s.lead.seq++
-	p := pulse{claim: s.root, seq: s.lead.seq, period: Period, depth: last.deepest, change: s.review(roll, last.joins)}
+	p := pulse{claim: s.root, seq: s.lead.seq, period: Period, depth: max(last.deepest, s.lead.depth-1), change: s.review(last.tally)}
 	for i := range roll.Members {
 		if !roll.Present(i) {
 			p.absent.Add(i)
 		}
 	}
 	s.apply(p.change)
+	s.lead.depth = p.depth
 	p.hash, s.wanted = s.hash, s.hash
 	if now.Sub(s.lead.since) < quickFor || 10*len(p.change.joined) > len(s.list) {
-		p.period = min(max(quickPeriod, time.Duration(p.depth)*3*periodUnit), Period)
+		p.period = min(max(quickPeriod, time.Duration(p.depth+2)*(2*periodUnit+2*s.link.RoundTrip())), Period).Round(periodUnit)
 	}
-	s.lead.roll = s.list
 	s.begin(p, flood.Message{Origin: s.env.ID})
 	s.round.vouch = true
 	s.pulse.After(p.period)
@@ -92,36 +94,25 @@ func (s *Service) sendPulse() {
 	s.flood.Send(kindPulse, s.round.body, flood.Options{Thrifty: true})
 }
 
-// closeRoll also counts the members that echoed by name, not knowing their place.
-func (s *Service) closeRoll() Roll {
-	s.addSelf()
-	roll := Roll{Sent: s.round.began, LastEcho: s.round.lastEcho, Members: s.lead.roll, present: s.round.present, dissent: s.round.dissent}
-	for _, m := range s.round.joins {
-		if i, found := find(roll.Members, m.Boot.ID()); found && roll.Members[i].Boot == m.Boot {
-			roll.present.Add(i)
-			roll.dissent.Add(i)
-		}
-	}
-	return roll
-}
-
 // review returns the members to drop and to add.
-func (s *Service) review(roll Roll, joins []Member) (change step) {
+func (s *Service) review(heard tally) (change step) {
 	now := s.env.Now()
 	if s.lead.seen == nil {
 		s.lead.seen = map[proto.NodeID]proto.Time{}
 	}
+	joins := sorted(append(heard.joins, s.self()))
 	for i, m := range s.list {
 		id := m.Boot.ID()
+		_, named := find(joins, id)
 		switch at, known := s.lead.seen[id]; {
-		case !known || id == s.env.ID || roll.Present(i):
+		case !known || heard.present.Has(i) || heard.tardy.Has(i) || named:
 			s.lead.seen[id] = now
 		case now.Sub(at) > absentFor:
 			change.left = append(change.left, id)
 			delete(s.lead.seen, id)
 		}
 	}
-	for _, m := range sorted(append(joins, s.self())) {
+	for _, m := range joins {
 		if _, found := find(s.list, m.Boot.ID()); !found && len(s.list)+len(change.joined) < MaxMembers {
 			change.joined = append(change.joined, m)
 		}
@@ -153,11 +144,13 @@ func (s *Service) receivePulse(m flood.Message) (relay bool, err error) {
 	s.pulse.After(rootTimeout + s.env.Between(0, Period/2))
 	s.catchUp(p, m.Via)
 	s.begin(p, m)
-	if same && !seen.Present && s.round.index >= 0 && s.overlooked {
-		// Twice: the way to the root may be slow, so go at once and by the sure way as well.
+	if same && !seen.Present && s.round.index >= 0 && s.overlooked == 1 {
+		// Twice: go at once, and by the sure way as well. If that fails too, the way is too slow for it to help.
 		s.late.After(s.env.Between(lateDelay, maxSlot))
 	}
-	s.overlooked = same && !seen.Present
+	if s.overlooked = (s.overlooked + 1) % 4; !same || seen.Present {
+		s.overlooked = 0
+	}
 	if s.rider != nil {
 		s.round.vouch = s.rider.Pulse(seen)
 	}

@@ -189,25 +189,23 @@ func (s *Service) serveWaiting() {
 
 func (s *Service) receiveSteps(_ proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
-	var list []Member
-	hash := r.Uint64()
-	if hash != 0 {
-		list = s.list
-	}
-	if s.hash == s.wanted || hash != 0 && hash != s.hash {
+	from := r.Uint64()
+	if s.hash == s.wanted || from != 0 && from != s.hash {
 		return r.Err()
 	}
+	// One by one, so that we can pass them on to a neighbour that is less far behind.
 	for range r.Count(keptSteps) {
-		list, hash = decodeStep(r).after(list, hash)
+		c := decodeStep(r)
+		if r.Err() != nil {
+			return r.Err()
+		}
+		if from == 0 {
+			c = between(s.list, c.joined)
+		}
+		s.apply(c)
 	}
-	if r.Err() != nil {
-		return r.Err()
-	}
-	s.replace(list, hash, between(s.list, list))
 	s.fetching = false
 	s.fetch.After(0)
-	if s.round.echoed == 0 {
-		s.findPlace()
-	}
+	s.findPlace()
 	return nil
 }

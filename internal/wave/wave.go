@@ -105,7 +105,7 @@ type Service struct {
 	echo       *proto.Timer
 	late       *proto.Timer
 	askedAt    proto.Time
-	overlooked bool // the root missed our last echo
+	overlooked int // echoes in a row that the root missed
 	stats      Stats
 }
 

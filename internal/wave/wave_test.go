@@ -146,3 +146,10 @@ func TestPresenceIsNeverOverstated(t *testing.T) {
 		t.Fatalf("only %d echoes were confirmed", present)
 	}
 }
+
+func TestMembersHoldWhereAWaveTakesLongerThanItsPeriod(t *testing.T) {
+	net := simtest.From(t, scenario.New(), simtest.Set("radio.power_save=200ms"))
+	net.Within(30*time.Second, "every node to list all 30", lists(net, 30, net.Names()...))
+	net.Run(10 * time.Second)
+	net.Throughout(time.Minute, "them to stay listed", lists(net, 30, "n1", "n17", "n30"))
+}
