@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"manetd/client"
+	"manetd/internal/lease"
 	"manetd/internal/lock"
 	"manetd/internal/node"
 )
@@ -151,7 +152,7 @@ func lockStatus(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, lock.ErrNotFound), errors.Is(err, lock.ErrNotHeld):
 		return http.StatusNotFound
-	case errors.Is(err, lock.ErrConflict):
+	case errors.Is(err, lock.ErrConflict), errors.Is(err, lease.ErrRefused):
 		return http.StatusConflict
 	case errors.Is(err, lock.ErrBusy):
 		return http.StatusLocked

@@ -19,6 +19,7 @@ var sources = []func(*Page, *node.Node){
 	meshMetrics,
 	broadcastMetrics,
 	lockMetrics,
+	leaseMetrics,
 }
 
 // ContentType is that of Text.
