@@ -1,0 +1,168 @@
+package e2e
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"manetd/client"
+	"manetd/internal/testbed/labtest"
+)
+
+func subscribeTo(t *testing.T, mesh *labtest.Mesh, node, topic string) *client.Stream[client.Message] {
+	t.Helper()
+	stream, err := mesh.Client(node).Subscribe(mesh.Context(), topic)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stream
+}
+
+func publishFrom(t *testing.T, mesh *labtest.Mesh, node, topic string, data []byte) {
+	t.Helper()
+	if err := mesh.Client(node).Publish(mesh.Context(), topic, data, client.PublishOptions{}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func nextMessage(t *testing.T, stream *client.Stream[client.Message]) client.Message {
+	t.Helper()
+	m, err := stream.Next()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+// publishFlatOut publishes numbered messages until the test ends, and counts those admitted.
+func publishFlatOut(t *testing.T, c *client.Client, topic string, size int) (admitted *atomic.Uint64, stop func()) {
+	admitted = new(atomic.Uint64)
+	stopping, stopped := new(atomic.Bool), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for !stopping.Load() {
+			data := binary.BigEndian.AppendUint64(make([]byte, 0, size), admitted.Load())[:size]
+			ctx, cancel := context.WithTimeout(context.Background(), labtest.Patience)
+			err := c.Publish(ctx, topic, data, client.PublishOptions{})
+			if cancel(); err != nil {
+				t.Errorf("message %d: %v", admitted.Load(), err)
+				return
+			}
+			admitted.Add(1)
+		}
+	}()
+	stop = func() {
+		stopping.Store(true)
+		<-stopped
+	}
+	t.Cleanup(stop)
+	return admitted, stop
+}
+
+func expectNumbered(t *testing.T, stream *client.Stream[client.Message], from, until uint64) {
+	t.Helper()
+	for number := from; number < until; number++ {
+		if m := nextMessage(t, stream); m.Event != "" || binary.BigEndian.Uint64(m.Data) != number {
+			t.Fatalf("in place of message %d came the event %q, or the data %.8x", number, m.Event, m.Data)
+		}
+	}
+}
+
+func metricLine(t *testing.T, mesh *labtest.Mesh, node, name string) string {
+	t.Helper()
+	page, err := mesh.Client(node).Metrics(mesh.Context(), "")
+	for line := range strings.Lines(page) {
+		if strings.HasPrefix(line, name+" ") {
+			return line
+		}
+	}
+	t.Fatalf("%s has no metric %s: %v", node, name, err)
+	return ""
+}
+
+func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
+	t.Parallel()
+	const size, bitRate, changes = 8 << 10, 6e6, "manetd_neighbor_changes_total"
+	mesh := labtest.Start(t, "a-b b-c c-d", labtest.Set("radio.loss=0.05", "radio.bit_rate=6e6"))
+	mesh.Ready()
+	grant, err := mesh.Client("d").Lock(mesh.Context(), "door", client.LockOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer grant.Close()
+	far, links := subscribeTo(t, mesh, "d", "flood"), metricLine(t, mesh, "b", changes)
+
+	began := time.Now()
+	admitted, stop := publishFlatOut(t, mesh.Client("a"), "flood", size)
+	// Past the length of a lease, the grant lives on renewals that crossed the flood.
+	var read uint64
+	for ; time.Since(began) < 7*time.Second; read++ {
+		expectNumbered(t, far, read, read+1)
+	}
+	mesh.CLI("a", "lock", "window", "--", "true")
+	stop()
+	if rate := float64(admitted.Load()) * size * 8 / time.Since(began).Seconds(); rate > bitRate {
+		t.Errorf("the publisher was let through at %.0f bit/s, more than the air carries", rate)
+	}
+	expectNumbered(t, far, read, admitted.Load())
+	if err := context.Cause(grant.Context()); err != nil {
+		t.Errorf("the lock was lost: %v", err)
+	}
+	if now := metricLine(t, mesh, "b", changes); now != links {
+		t.Errorf("links flapped: %s became %s", links, now)
+	}
+}
+
+func TestStalledSubscriberDelaysNobodyAndIsToldOfTheGap(t *testing.T) {
+	t.Parallel()
+	const size, count = client.MaxPayload, 32
+	mesh := labtest.Start(t, "a-b", labtest.Set("radio.bit_rate=54e6"))
+	mesh.Formed()
+	stalled, lively := subscribeTo(t, mesh, "b", "news"), subscribeTo(t, mesh, "b", "news")
+	admitted, stop := publishFlatOut(t, mesh.Client("a"), "news", size)
+	expectNumbered(t, lively, 0, count)
+	stop()
+	expectNumbered(t, lively, count, admitted.Load())
+
+	var kept uint64
+	m := nextMessage(t, stalled)
+	for ; m.Event == ""; m = nextMessage(t, stalled) {
+		if kept++; kept == admitted.Load() {
+			t.Fatalf("the daemon kept all %d KiB for a subscriber that did not read", kept*size>>10)
+		}
+	}
+	if m.Event != client.EventGap || m.Reason != client.GapSlowReader {
+		t.Fatalf("after %d messages came %+v, not a gap", kept, m)
+	}
+	publishFrom(t, mesh, "a", "news", []byte("again"))
+	for string(nextMessage(t, stalled).Data) != "again" {
+	}
+}
+
+func TestLeafOfATriangleGetsEverythingBesideADeafNeighbour(t *testing.T) {
+	t.Parallel()
+	const count = 100
+	mesh := labtest.Start(t, "a-b b-c a-c c-leaf a-deaf", labtest.Set("radio.loss=0.05"))
+	mesh.Formed()
+	mesh.Lose("a", "deaf", 0.9)
+	leaf := subscribeTo(t, mesh, "leaf", "news")
+	admitted, stop := publishFlatOut(t, mesh.Client("a"), "news", 200)
+	expectNumbered(t, leaf, 0, count)
+	stop()
+	expectNumbered(t, leaf, count, admitted.Load())
+}
+
+func TestPayloadOverTheLimitIsRefusedAtTheSender(t *testing.T) {
+	t.Parallel()
+	mesh := labtest.Start(t, "a-b")
+	mesh.Formed()
+	cmd := mesh.Node("a").Command("manetd", "publish", "news")
+	cmd.Stdin = strings.NewReader(strings.Repeat("x", client.MaxPayload+1))
+	if r := mesh.SpawnCmd("a", cmd).Wait(); r.Code == 0 || !strings.Contains(r.Stderr, fmt.Sprint(client.MaxPayload)) {
+		t.Errorf("want a refusal that names the limit, got %+v", r)
+	}
+}
