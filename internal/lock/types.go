@@ -13,6 +13,7 @@ const (
 	MaxLocks         = slot.MaxLocks
 	MaxNote          = slot.MaxNote
 	MaxPriority      = 9
+	MaxOvertakes     = 8    // times in a row that the longest waiter is passed over
 	MaxClaims        = 8192 // open requests on one node
 	MaxWatchers      = 1024 // on one node
 	DefaultAlgorithm = "krlf"

@@ -13,8 +13,10 @@ import (
 	"manetd/internal/clock"
 	"manetd/internal/flood"
 	"manetd/internal/lease"
+	"manetd/internal/lease/slot"
 	"manetd/internal/link"
 	"manetd/internal/lock"
+	"manetd/internal/lock/krlf"
 	"manetd/internal/neighbors"
 	"manetd/internal/proto"
 	"manetd/internal/route"
@@ -33,7 +35,10 @@ type Config struct {
 	StateID   uint64         // the state directory's random id, or zero without one
 	DiskFault *proto.Problem // why the disk cannot be trusted with a vote or a token
 
+	Algorithms []lock.Algorithm // beside those that every node has
+
 	LeaseFault lease.Fault // for tests alone
+	LockFault  slot.Fault  // likewise
 
 	WallClock int64 // Unix nanoseconds at the start, as the host believes
 }
@@ -79,8 +84,20 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	if n.Lease, err = lease.New(env, leases, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route}, disk); err != nil {
 		return nil, err
 	}
-	n.Locks = &lock.Service{}
+	n.Locks = n.newLocks(cfg, disk)
 	return n, nil
+}
+
+func (n *Node) newLocks(cfg Config, disk proto.Disk) *lock.Service {
+	if cfg.DiskFault != nil {
+		disk = nil
+	}
+	algorithms := []lock.Algorithm{
+		krlf.Forwarding(),
+		krlf.Reversal(),
+	}
+	links := lock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route, Lease: n.Lease}
+	return lock.New(n.Env, links, lock.Config{Algorithms: append(algorithms, cfg.Algorithms...), Disk: disk, Fault: cfg.LockFault})
 }
 
 // Do runs f as one event. Timers that are due run first, so that after a pause
@@ -115,5 +132,6 @@ func (n *Node) Problems() []proto.Problem {
 		n.Wave.Problems(),
 		n.Clock.Problems(),
 		n.Lease.Problems(),
+		n.Locks.Problems(),
 	)
 }

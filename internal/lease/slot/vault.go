@@ -1,0 +1,237 @@
+package slot
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"time"
+
+	"manetd/internal/proto"
+)
+
+const (
+	bucket        = "slots"
+	headKey       = "/" // no lock can have this name
+	recordVersion = 1
+	diskRetry     = 500 * time.Millisecond
+)
+
+// vault keeps sticky grants and roaming tokens on disk. It has one write under
+// way at most, and repeats one that failed; what must follow a write waits.
+type vault struct {
+	// keeper is the random id of this state, or 0 before it is first needed. It is
+	// drawn that late so that devices made from one image do not share it.
+	keeper uint64
+	known  bool // keeper is on disk
+
+	keys    map[string]bool   // the records that exist; the head counts them
+	pending map[string][]byte // not yet written; nil deletes
+	waiting []func()          // for pending
+	writing bool
+	retry   *proto.Timer
+
+	failure error // of the last write
+	damage  error // found at start: nothing is then trusted or written
+}
+
+func seal(key string, w proto.Writer) []byte {
+	w = append(proto.Writer{recordVersion}, w...)
+	w.Uint32(crc32.ChecksumIEEE(append([]byte(key), w...)))
+	return w
+}
+
+func unseal(record proto.Record) (*proto.Reader, error) {
+	end := len(record.Value) - 4
+	if end < 1 || binary.BigEndian.Uint32(record.Value[end:]) != crc32.ChecksumIEEE(append([]byte(record.Key), record.Value[:end]...)) {
+		return nil, fmt.Errorf("record %q fails its checksum", record.Key)
+	}
+	if version := record.Value[0]; version != recordVersion {
+		return nil, fmt.Errorf("record %q has version %d, and this release reads %d", record.Key, version, recordVersion)
+	}
+	return proto.NewReader(record.Value[1:end]), nil
+}
+
+func (s *Service) openVault() {
+	v := &s.vault
+	v.keys, v.pending, v.retry = map[string]bool{}, map[string][]byte{}, s.env.NewTimer(s.write)
+	if s.links.Disk == nil {
+		return
+	}
+	if v.damage = s.load(s.links.Disk.Load(bucket)); v.damage != nil {
+		v.keeper, v.known = 0, false
+		clear(s.locks)
+		clear(s.byID)
+		s.env.Log.Error("sticky and roaming slots on disk are damaged", "error", v.damage)
+		return
+	}
+	for _, name := range s.Names() {
+		l := s.locks[name]
+		for n := range l.tokens {
+			if out := l.tokens[n].out; out != nil {
+				s.env.After(0, func() { l.send(n, out) })
+			}
+		}
+	}
+	s.stir()
+}
+
+func (s *Service) load(records []proto.Record) error {
+	v, count := &s.vault, 0
+	for _, record := range records {
+		r, err := unseal(record)
+		if err != nil {
+			return err
+		}
+		if record.Key == headKey {
+			v.keeper, count = r.Uint64(), r.Count(MaxLocks*2)+1
+			v.known = v.keeper != 0
+		} else if l := s.readLock(r); l != nil {
+			l.stored, v.keys[record.Key] = l.record(), true
+		}
+		if r.Err() != nil {
+			return fmt.Errorf("record %q cannot be read", record.Key)
+		}
+	}
+	if count != len(records) {
+		return fmt.Errorf("there are %d records where %d were written", len(records), count)
+	}
+	return nil
+}
+
+// Keeps returns nil if this node can keep roaming tokens, and else why not.
+func (s *Service) Keeps() error {
+	switch v := &s.vault; {
+	case s.links.Disk == nil:
+		return Errorf(ErrUnavailable, "this node has no state directory that survives a reboot, so it keeps no roaming tokens: give it one with --state-dir")
+	case v.damage != nil:
+		return Errorf(ErrUnavailable, "this node's record of sticky and roaming slots is damaged (%v): %s", v.damage, damageRemedy)
+	}
+	return s.DiskError()
+}
+
+// DiskError returns why writes are held up, if they are.
+func (s *Service) DiskError() error {
+	if s.vault.failure == nil {
+		return nil
+	}
+	return Errorf(ErrUnavailable, "this node cannot write to its state directory (%v): free some space, and it resumes by itself", s.vault.failure)
+}
+
+const damageRemedy = "stop the daemon, empty its state directory, and use `manetd locks recover` for the slots that it had"
+
+// Problems returns what a person should mend.
+func (s *Service) Problems() []proto.Problem {
+	switch v := &s.vault; {
+	case v.damage != nil:
+		return []proto.Problem{{
+			Code:   "slots_damaged",
+			Cause:  fmt.Sprintf("the record of sticky and roaming slots in the state directory is damaged (%v), so this node takes none", v.damage),
+			Remedy: damageRemedy,
+		}}
+	case v.failure != nil:
+		return []proto.Problem{{
+			Code:   "slots_not_written",
+			Cause:  fmt.Sprintf("sticky and roaming slots wait for a write to the state directory that fails: %v", v.failure),
+			Remedy: "free some space there; the daemon resumes by itself",
+		}}
+	}
+	return nil
+}
+
+// identify calls then once this state has a keeper id that a reboot will not change.
+func (s *Service) identify(then func()) {
+	v := &s.vault
+	if v.known {
+		then()
+		return
+	}
+	if v.keeper == 0 {
+		v.keeper = max(s.env.Rand.Uint64(), 1)
+		v.pending[headKey] = nil
+	}
+	s.afterWrites(func() {
+		if !v.known {
+			v.known = true
+			s.stir()
+		}
+		then()
+	})
+}
+
+// identified starts identify, and reports whether it is done.
+func (s *Service) identified() bool {
+	if s.vault.keeper == 0 {
+		s.identify(func() {})
+	}
+	return s.vault.known
+}
+
+// put sets or deletes a record.
+func (s *Service) put(key string, value []byte) {
+	v := &s.vault
+	if value == nil {
+		delete(v.keys, key)
+	} else {
+		v.keys[key], value = true, seal(key, value)
+	}
+	v.pending[key] = value
+	if v.failure == nil {
+		v.retry.Within(0)
+	}
+}
+
+// afterWrites calls then once all that was put so far is synced.
+func (s *Service) afterWrites(then func()) {
+	v := &s.vault
+	if !v.writing && len(v.pending) == 0 {
+		then()
+		return
+	}
+	v.waiting = append(v.waiting, then)
+	if v.failure == nil {
+		v.retry.Within(0)
+	}
+}
+
+func (s *Service) write() {
+	v := &s.vault
+	if v.writing {
+		return
+	}
+	pending, waiting := v.pending, v.waiting
+	v.pending, v.waiting = map[string][]byte{}, nil
+	finish := func(err error) {
+		if (err == nil) != (v.failure == nil) {
+			s.stir()
+		}
+		v.writing, v.failure = false, err
+		if err != nil {
+			maps.Copy(pending, v.pending)
+			v.pending, v.waiting = pending, append(waiting, v.waiting...)
+			v.retry.After(diskRetry)
+			return
+		}
+		if len(v.pending)+len(v.waiting) > 0 {
+			v.retry.Within(0)
+		}
+		for _, then := range waiting {
+			then()
+		}
+	}
+	if len(pending) == 0 || s.links.Disk == nil || v.damage != nil {
+		finish(nil)
+		return
+	}
+	var head proto.Writer
+	head.Uint64(v.keeper)
+	head.Count(len(v.keys))
+	pending[headKey] = seal(headKey, head)
+	var records []proto.Record
+	for _, key := range slices.Sorted(maps.Keys(pending)) {
+		records = append(records, proto.Record{Bucket: bucket, Key: key, Value: pending[key]})
+	}
+	v.writing = true
+	s.links.Disk.Write(records, finish)
+}

@@ -1,0 +1,63 @@
+package krlf
+
+import (
+	"time"
+
+	"manetd/internal/lease/slot"
+	"manetd/internal/proto"
+)
+
+const (
+	// The least time between two announcements of one token, at rest and in demand.
+	restingGap = 10 * time.Millisecond
+	busyGap    = 250 * time.Millisecond
+	// All locks together announce once in budgetGap on average, and budgetBurst at once.
+	budgetGap   = 50 * time.Millisecond
+	budgetBurst = 10
+)
+
+// budget limits the announcements of all locks, by counting those that a node
+// sends or hears. One that is left out costs requests a longer way, no more.
+type budget struct{ spentUntil proto.Time }
+
+func (b *budget) spend(now proto.Time) {
+	b.spentUntil = min(max(b.spentUntil, now).Add(budgetGap), now.Add(2*budgetBurst*budgetGap))
+}
+
+func (b *budget) spent(now proto.Time) bool { return b.spentUntil.Sub(now) > budgetBurst*budgetGap }
+
+// announce floods the position of a token that has come here. That also lays
+// fresh routes to it, so the next request takes the shortest way.
+func (f *forwarding) announce(n int) {
+	t, now := &f.tracks[n], f.Env.Now()
+	if !t.untold || !f.Has(n) {
+		return
+	}
+	alone, gap := !t.queue.hasOthers(f.Env.ID), busyGap
+	if alone {
+		gap = restingGap
+	}
+	if rest := gap - now.Sub(t.announced); rest > 0 {
+		f.timer.Within(rest)
+		return
+	}
+	if t.untold = false; f.budget.spent(now) {
+		return
+	}
+	f.budget.spend(now)
+	t.announced = now
+	w := proto.Writer{msgPosition}
+	w.Count(n)
+	w.Uint(f.Where(n).Fence)
+	w.Bool(alone)
+	f.Flood(w)
+}
+
+func (f *forwarding) onPosition(n int, where slot.Position, alone bool) {
+	t := &f.tracks[n]
+	f.budget.spend(f.Env.Now())
+	t.announced = f.Env.Now()
+	if f.Learn(n, where) && alone && f.Env.Since(t.ask.at) > justLeft {
+		t.ask = ask{} // its queue has lost this node
+	}
+}
