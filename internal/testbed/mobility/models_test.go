@@ -64,10 +64,10 @@ func TestRoamingPauses(t *testing.T) {
 func TestGroupsStayTogether(t *testing.T) {
 	field := NewField(&Plan{Tracks: Roaming{Area{5000, 5000}, 5, 20, 0}.Groups(seeded(), 6, 2, 50)})
 	apart := 0.0
-	for at := range time.Duration(1000) {
-		p, moved := field.Positions(at * time.Second)
+	for at := time.Duration(0); at < 1000*time.Second; at += time.Second {
+		p, moved := field.Positions(at)
 		if !moved || p[0].Distance(p[2]) > 100 || p[3].Distance(p[5]) > 100 {
-			t.Fatalf("at %d s: %v", at, p)
+			t.Fatalf("at %v: %v", at, p)
 		}
 		apart = max(apart, p[0].Distance(p[3]))
 	}

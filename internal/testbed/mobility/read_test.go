@@ -64,8 +64,8 @@ func TestMovementFilesHoweverSaved(t *testing.T) {
 			plan := mustParse(t, saved)
 			field := NewField(plan)
 			got := fmt.Sprint(plan.Format, " ", len(plan.Names), " ", plan.Length)
-			for _, at := range []time.Duration{0, 3, 7, 100, 4} {
-				points, _ := field.Positions(at * time.Second)
+			for _, at := range []float64{0, 3, 7, 100, 4} {
+				points, _ := field.Positions(seconds(at))
 				got += fmt.Sprintf(" %.4g", points)
 			}
 			want := format + " 2 8s [{5 -8.25} {0 0}] [{5 -8.25} {20 0}] [{20 -8.25} {50 5}] [{20 -8.25} {50 10}] [{20 -8.25} {30 0}]"

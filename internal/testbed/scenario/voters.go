@@ -30,8 +30,8 @@ func (w *World) chooseVoters() []string {
 
 	if w.Movement.given() || len(components) > 1 {
 		company := make([]int, len(start))
-		for i := range time.Duration(samples) {
-			for _, component := range medium.Graph(w.LoadStart + (w.End-w.LoadStart)/samples*i).Components() {
+		for i := range samples {
+			for _, component := range medium.Graph(w.LoadStart + (w.End-w.LoadStart)/samples*time.Duration(i)).Components() {
 				for _, n := range component {
 					company[n] += len(component)
 				}
