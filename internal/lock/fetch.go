@@ -85,18 +85,39 @@ func (s *Site) serveFetches() {
 			f.timer.Stop()
 		}
 		for !f.fresh && len(f.callers) > 0 && s.Open(n) && s.Movable(n) {
-			if s.Accepts(f.callers[0], false) == slot.Asking {
+			next := f.callers[0]
+			if s.Accepts(next, false) == slot.Asking {
 				break
 			}
-			s.Give(n, f.callers[0], nil)
 			f.callers = f.callers[1:]
+			s.Give(n, next, nil)
 		}
-		if f.fresh = false; !s.Has(n) {
-			callers := f.callers
+		if f.fresh = f.fresh && !s.Open(n); !s.Has(n) {
 			f.callers = nil
-			for _, caller := range callers {
-				s.queueFetch(n, caller, maxFetchHops)
-			}
 		}
 	}
+}
+
+// Give hands slot n's token to a node, with a payload for its scheduler. It does
+// nothing and returns false unless the token is Movable and the node Accepts.
+func (s *Site) Give(n int, to proto.NodeID, payload []byte) bool {
+	var w proto.Writer
+	w.Count(len(s.fetches[n].callers))
+	for _, caller := range s.fetches[n].callers {
+		w.Node(caller)
+	}
+	w.Raw(payload)
+	return s.lock.Give(n, to, w)
+}
+
+// arrive takes apart what Give put together.
+func (s *Site) arrive(n int, from proto.NodeID, cargo []byte) {
+	r := proto.NewReader(cargo)
+	for range r.Count(maxFetchers) {
+		if caller := r.Node(); caller != s.Env.ID && caller != 0 {
+			s.queueFetch(n, caller, 0)
+		}
+	}
+	s.fetches[n].fresh = true
+	s.scheduler.Arrived(n, from, r.Rest())
 }

@@ -152,8 +152,7 @@ func (s *Service) handle(kind proto.Kind, h func(d *desk, from proto.NodeID, r *
 
 func (s *Service) arrived(l *slot.Lock, n int, from proto.NodeID, payload []byte) {
 	if site := s.desk(l.Name, l).start(); site != nil {
-		site.fetches[n].fresh = true
-		site.scheduler.Arrived(n, from, payload)
+		site.arrive(n, from, payload)
 	}
 	s.touch(l.Name)
 }

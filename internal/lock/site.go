@@ -20,7 +20,6 @@ type Tokens interface {
 	Movable(n int) bool
 	Live(node proto.NodeID) bool
 	Accepts(node proto.NodeID, verify bool) slot.Answer
-	Give(n int, to proto.NodeID, payload []byte) bool
 	Where(n int) slot.Position
 	Learn(n int, p slot.Position) bool
 }

@@ -72,8 +72,8 @@ func (f *forwarding) Step() {
 	f.observe()
 	for n := range f.tracks {
 		if t := &f.tracks[n]; t.turn || !t.queue.hasOthers(f.Env.ID) {
-			t.turn = false
-			f.admit(n)
+			// A sticky token may come a moment before the news that its slot is free.
+			t.turn = !f.admit(n) && t.turn && f.Has(n) && !f.Open(n) && f.Waiting() > 0
 		}
 	}
 	for n := range f.tracks {

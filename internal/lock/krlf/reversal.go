@@ -17,6 +17,9 @@ const (
 	slowestRaise = 2 * time.Second
 	// renewEvery is how often a request is repeated, and it lapses after three.
 	renewEvery = time.Second
+	// settling is how long the news that goes with a token may lag behind it: its
+	// receiver's new height, or that its sticky slot is free.
+	settling = 200 * time.Millisecond
 )
 
 // The messages of KRL, by their first byte. Each carries its sender's height.
@@ -24,6 +27,7 @@ const (
 	krlRequest byte = iota + 1
 	krlLinkInfo
 	krlToken
+	krlTokenAndRequest // so that the request cannot overtake the token
 )
 
 // Reversal returns KRL. Heights make the mesh a graph without cycles that leads
@@ -38,12 +42,14 @@ func Reversal() lock.Algorithm {
 
 type reversal struct {
 	*lock.Site
-	height  height
-	heights map[proto.NodeID]height
-	queue   queue // this node and the neighbours that have asked it
+	height   height
+	heights  map[proto.NodeID]height
+	lowering map[proto.NodeID]proto.Time // when a neighbour was sent a token, until it confirms its new height
+	queue    queue                       // this node and the neighbours that have asked it
 
 	next      proto.NodeID // the neighbour that has our request, or 0
 	requested proto.Time
+	arrived   proto.Time
 	raises    int
 	raised    proto.Time
 	declined  proto.Time // when a neighbour last said that it takes no part
@@ -51,7 +57,10 @@ type reversal struct {
 }
 
 func newReversal(site *lock.Site) *reversal {
-	return &reversal{Site: site, height: height{node: site.Env.ID}, heights: map[proto.NodeID]height{}, timer: site.NewTimer(nil)}
+	return &reversal{
+		Site: site, height: height{node: site.Env.ID}, timer: site.NewTimer(nil),
+		heights: map[proto.NodeID]height{}, lowering: map[proto.NodeID]proto.Time{},
+	}
 }
 
 func (k *reversal) heightOf(node proto.NodeID) height {
@@ -72,14 +81,14 @@ func (k *reversal) around() []height {
 	return around
 }
 
-// holder reports whether a token is here that could ever serve a request.
-func (k *reversal) holder() bool {
+// tokens counts those here that could serve a request, now or after their hold.
+func (k *reversal) tokens() (count int) {
 	for n := range k.Def.Slots {
-		if k.Has(n) && k.Open(n) {
-			return true
+		if k.Has(n) && (k.Open(n) || k.Env.Since(k.arrived) < settling) {
+			count++
 		}
 	}
-	return false
+	return count
 }
 
 func (k *reversal) Step() {
@@ -91,8 +100,11 @@ func (k *reversal) Step() {
 	around := k.around()
 	switch {
 	case len(around) == 0:
-	case k.holder():
+	case k.tokens() > 0:
 		k.next, k.raises = 0, 0
+		if len(k.queue.waiters) > 0 {
+			k.timer.Within(settling)
+		}
 		if slices.MaxFunc(around, height.compare).below(k.height) {
 			k.setHeight(k.height.lowered(around))
 		}
@@ -111,6 +123,7 @@ func (k *reversal) prune() {
 	maps.DeleteFunc(k.heights, func(node proto.NodeID, h height) bool {
 		return k.Links.Neighbors.Get(node) == nil || h.h1 == summit && k.Env.Since(k.declined) > slowestRaise
 	})
+	maps.DeleteFunc(k.lowering, func(_ proto.NodeID, at proto.Time) bool { return k.Env.Since(at) > settling })
 	k.queue.waiters = slices.DeleteFunc(k.queue.waiters, func(w waiter) bool {
 		if w.node == k.Env.ID {
 			return k.Waiting() == 0
@@ -141,12 +154,16 @@ func (k *reversal) giveTokenToNext(n int) {
 }
 
 func (k *reversal) sendToken(n int, to proto.NodeID) bool {
-	if !k.Give(n, to, k.height.encode(krlToken)) {
+	kind := krlToken
+	if k.tokens() == 1 && len(k.queue.waiters) > 0 {
+		kind = krlTokenAndRequest
+	}
+	if !k.Give(n, to, k.height.encode(kind)) {
 		return false
 	}
-	k.heights[to] = k.height.under(to)
-	if !k.holder() && len(k.queue.waiters) > 0 {
-		k.request(to)
+	k.heights[to], k.lowering[to] = k.height.under(to), k.Env.Now()
+	if kind == krlTokenAndRequest {
+		k.next, k.requested = to, k.Env.Now()
 	}
 	return true
 }
@@ -195,15 +212,19 @@ func (k *reversal) setHeight(h height) {
 }
 
 func (k *reversal) Arrived(_ int, from proto.NodeID, payload []byte) {
-	k.next, k.raises = 0, 0
-	_, h, err := decodeHeight(payload, from)
+	k.next, k.raises, k.arrived = 0, 0, k.Env.Now()
+	kind, h, err := decodeHeight(payload, from)
 	if err != nil {
 		return // no neighbour's scheduler sent it
 	}
-	if k.heights[from] = h; h.below(k.height) {
-		k.setHeight(h.under(k.Env.ID))
-	} else {
-		k.Tell(from, k.height.encode(krlLinkInfo))
+	k.heights[from] = h
+	delete(k.lowering, from)
+	if under := h.under(k.Env.ID); under.below(k.height) {
+		k.setHeight(under)
+	}
+	k.Tell(from, k.height.encode(krlLinkInfo))
+	if kind == krlTokenAndRequest {
+		k.queue.add(waiter{node: from, heard: k.Env.Now()})
 	}
 }
 
@@ -212,6 +233,10 @@ func (k *reversal) Receive(from proto.NodeID, body []byte) error {
 	if err != nil {
 		return err
 	}
+	if at, ok := k.lowering[from]; ok && k.Env.Since(at) < settling && k.heightOf(from).below(h) {
+		return nil // it was sent before the token arrived
+	}
+	delete(k.lowering, from)
 	if k.heights[from] = h; h.h1 == summit {
 		k.declined = k.Env.Now()
 	}
