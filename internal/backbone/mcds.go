@@ -41,13 +41,21 @@ var kindPlace = proto.NewKind(14, "backbone", "place")
 // short stands for a node among its neighbours. A clash costs a needless relay.
 type short uint16
 
+const (
+	flagFree  = 1 << 5
+	flagSpare = 1 << 4
+	rootMask  = 1<<12 - 1
+)
+
 // place is what a node says of itself on each hello.
 type place struct {
 	role   Role
 	root   short
 	parent short
 	layer  int
-	weight int // a dominator's children, or a dominatee's inactive neighbours
+	weight int  // a dominator's children, or a dominatee's inactive neighbours
+	free   bool // it could take another dominator that is not spare
+	spare  bool // a dominator whose children all could
 }
 
 // Service keeps this node's place in the backbone.
@@ -66,6 +74,8 @@ type Service struct {
 	quietTill proto.Time // no new parent before, so that our subtree learns that it is cut off
 	wantedAt  proto.Time // since when we have had inactive neighbours, or zero
 	weighedAt proto.Time // when their count last changed
+	offers    int        // to step down, since links last changed
+	offerAt   proto.Time
 	review    *proto.Timer
 }
 
@@ -79,6 +89,7 @@ func New(env *proto.Env, links *link.Service, near *neighbors.Service) *Service 
 		if !up {
 			delete(s.heard, id)
 		}
+		s.offers, s.offerAt = 0, min(s.offerAt, env.Now().Add(2*time.Second))
 		s.review.Within(0)
 	})
 	return s
@@ -101,15 +112,22 @@ func (s *Service) Parent() proto.NodeID { return s.parent }
 
 // SetRoot grows the backbone anew from another node.
 func (s *Service) SetRoot(root proto.NodeID) {
-	s.root, s.parent, s.own, s.quietTill = root, 0, place{root: short(root)}, 0
+	s.root, s.parent, s.own, s.quietTill = root, 0, place{root: short(root) & rootMask}, 0
 	s.neighbors.SetRelay(true)
 	s.review.Within(0)
 }
 
 func (s *Service) announce() {
 	p := s.own
+	flags := byte(p.role) << 6
+	if p.free {
+		flags |= flagFree
+	}
+	if p.spare {
+		flags |= flagSpare
+	}
 	s.link.Multicast(kindPlace, []byte{
-		byte(p.root >> 8), byte(p.root), byte(p.parent >> 8), byte(p.parent), byte(p.layer), byte(p.role)<<6 | byte(min(p.weight, 63)),
+		flags | byte(p.root>>8), byte(p.root), byte(p.parent >> 8), byte(p.parent), byte(p.layer), byte(p.weight),
 	})
 }
 
@@ -118,8 +136,8 @@ func (s *Service) receive(from proto.NodeID, b []byte) error {
 		return proto.ErrMalformed
 	}
 	p := place{
-		root: short(b[0])<<8 | short(b[1]), parent: short(b[2])<<8 | short(b[3]),
-		layer: int(b[4]), role: Role(b[5] >> 6), weight: int(b[5] & 63),
+		role: Role(b[0] >> 6), free: b[0]&flagFree != 0, spare: b[0]&flagSpare != 0, root: (short(b[0])<<8 | short(b[1])) & rootMask,
+		parent: short(b[2])<<8 | short(b[3]), layer: int(b[4]), weight: int(b[5]),
 	}
 	if old, known := s.heard[from]; (!known || p != old) && s.neighbors.Up(from) {
 		s.heard[from] = p
@@ -156,7 +174,8 @@ func (s *Service) decide() {
 // chooseRole makes a node with children a dominator, and also the one with the
 // most inactive neighbours among those around it.
 func (s *Service) chooseRole() {
-	children, inactive := s.count()
+	children, bound, inactive := s.count()
+	s.offerToStepDown(children > 0 && bound == 0 && s.root != s.env.ID)
 	now, round := s.env.Now(), s.round()
 	if inactive == 0 {
 		s.wantedAt = 0
@@ -178,16 +197,33 @@ func (s *Service) chooseRole() {
 	}
 }
 
-func (s *Service) count() (children, inactive int) {
+// offerToStepDown tells children that all have another choice to take it. Two
+// dominators may each count on the other, so an offer that fails waits longer
+// each time.
+func (s *Service) offerToStepDown(could bool) {
+	now := s.env.Now()
+	if s.own.spare && !could {
+		s.offerAt = now.Add(s.env.Between(time.Second, 2*time.Second) << min(s.offers, 8))
+		s.offers++
+	}
+	if s.own.spare = could && now >= s.offerAt; could && !s.own.spare {
+		s.review.Within(s.offerAt.Sub(now))
+	}
+}
+
+func (s *Service) count() (children, bound, inactive int) {
 	for _, p := range s.heard {
 		switch {
 		case !s.placed(p):
 			inactive++
 		case p.parent == short(s.env.ID) && p.layer > 0:
 			children++
+			if !p.free {
+				bound++
+			}
 		}
 	}
-	return children, inactive
+	return children, bound, inactive
 }
 
 func (s *Service) placed(p place) bool { return p.role != Inactive && p.root == s.own.root }
@@ -195,7 +231,7 @@ func (s *Service) placed(p place) bool { return p.role != Inactive && p.root == 
 // leads reports whether no dominatee around has more inactive neighbours. Ties
 // go to the smaller id.
 func (s *Service) leads() bool {
-	weight := min(s.own.weight, 63)
+	weight := s.own.weight
 	for id, p := range s.heard {
 		if s.placed(p) && p.role == Dominatee && (p.weight > weight || p.weight == weight && id < s.env.ID) {
 			return false

@@ -44,7 +44,7 @@ func TestSizeIsFlatInTheNumberOfNodes(t *testing.T) {
 		for seed := range seeds {
 			net := simtest.From(t, scenario.New(), simtest.Seed(uint64(seed+1)), simtest.Voters(),
 				simtest.Set(fmt.Sprint("nodes.count=", nodes)), simtest.Set("movement.width=1000"), simtest.Set("movement.height=1000"))
-			net.Run(10 * time.Second)
+			net.Run(15 * time.Second)
 			size := treeSize(net)
 			if size < 0 {
 				t.Fatalf("%d nodes: the backbone is not a tree that reaches all", nodes)

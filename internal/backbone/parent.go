@@ -18,11 +18,15 @@ func (s *Service) attach() {
 		s.lowest, s.lowestAt = s.own.layer, now
 	}
 	var best *neighbors.Neighbor
-	var bestScore [4]int
+	var bestScore [5]int
+	choices := 0 // dominators that are not spare
 	for _, n := range s.neighbors.All() {
 		p, known := s.heard[n.ID]
 		if !known || !s.mayAdopt(n, p) {
 			continue
+		}
+		if p.role == Dominator && !p.spare && n.Quality >= 0.5 {
+			choices++
 		}
 		if score := s.score(n, p); best == nil || slices.Compare(score[:], bestScore[:]) > 0 {
 			best, bestScore = n, score
@@ -37,6 +41,7 @@ func (s *Service) attach() {
 		return
 	}
 	s.parent, s.own.parent, s.own.layer = best.ID, short(best.ID), s.heard[best.ID].layer+1
+	s.own.free = choices > 1 || choices == 1 && s.heard[best.ID].spare
 	if s.own.role == Inactive {
 		s.own.role = Dominatee
 	}
@@ -61,24 +66,31 @@ func (s *Service) mayAdopt(n *neighbors.Neighbor, p place) bool {
 
 // score ranks parents. A dominator keeps its path to the root short. A leaf
 // joins the dominator with the most children, so that the others are freed.
-func (s *Service) score(n *neighbors.Neighbor, p place) (score [4]int) {
+func (s *Service) score(n *neighbors.Neighbor, p place) (score [5]int) {
 	if n.Good() || n.ID == s.parent && n.Quality >= 0.3 && !n.Overdue() {
 		score[0] = 1
 	}
 	if p.role == Dominator || n.ID == s.parent {
 		score[1] = 1
 	}
-	score[2], score[3] = -p.layer, 2*p.weight
+	switch {
+	case !p.spare:
+		score[2] = 2
+	case n.ID == s.parent:
+		score[2] = 1
+	}
+	depth, size := -p.layer, 2*p.weight
 	if p.role == Dominatee {
-		score[3] = len(n.Links)
+		size = len(n.Links)
 	}
 	if n.ID == s.parent {
-		score[3]++
+		size++
+		depth++ // one layer is not worth a move
 	} else {
-		score[3] += 2 // as it would be with us
+		size += 2 // as it would be with us
 	}
-	if s.own.role != Dominator && score[1] == 1 {
-		score[2], score[3] = score[3], score[2]
+	if score[3], score[4] = depth, size; s.own.role != Dominator && score[1] == 1 {
+		score[3], score[4] = size, depth
 	}
 	return score
 }

@@ -60,7 +60,7 @@ func (s *Service) judge(n *Neighbor) {
 // checkSilence looks into neighbours that have missed two hellos. Multicast may
 // be all that is lost, so it asks by unicast. But the radio sends that eight
 // times to a node that has gone, so while silence keeps turning out to mean
-// just that, most neighbours with good links get a third hello's time instead.
+// just that, most neighbours with good links only get a little more time.
 func (s *Service) checkSilence() {
 	for _, n := range s.all {
 		silence, wait := s.env.Since(n.heard), 2*n.interval
