@@ -136,6 +136,10 @@ func (s *Service) Problems() []proto.Problem {
 		add("cluster_mismatch", "stop the voters of one, empty their state directories, and start them without --voters; or give each fleet its own key",
 			"this node is in cluster %s, but hears cluster %s: each grants locks without regard to the other", s.Cluster(), l.foreign)
 	}
+	if s.stats.SnapshotBytes > maxSnapshot {
+		add("lock_table_too_large", "use fewer locks at once, or shorter names",
+			"the table of sessions and locks takes %d bytes, over the %d that can be sent, so new nodes cannot take locks", s.stats.SnapshotBytes, maxSnapshot)
+	}
 	problems = append(problems, s.seatProblems()...)
 	problems = append(problems, s.listProblems()...)
 	if s.env.Since(s.env.Started) < settleTime {
@@ -206,10 +210,11 @@ type Stats struct {
 	Terms          uint64 // that this node has won
 	Entries        uint64 // that it has proposed as leader
 
-	Term         uint64
-	LiveSessions int
-	Voting       bool
-	Remaining    time.Duration // of the lease
+	Term          uint64
+	LiveSessions  int
+	SnapshotBytes int // of the last one made here
+	Voting        bool
+	Remaining     time.Duration // of the lease
 }
 
 // Stats returns the figures.

@@ -25,9 +25,10 @@ type leadership struct {
 	term  uint64
 	since proto.Time
 
-	pledges map[uint64]*pledge // by raft id
-	asked   proto.Time         // when the voters were last asked directly
-	noted   bool               // the previous pulse carried a note of this term
+	pledges   map[uint64]*pledge   // by raft id
+	strangers map[proto.BootID]int // for how many pulses each has had a voter's name and no pledge
+	asked     proto.Time           // when the voters were last asked directly
+	noted     bool                 // the previous pulse carried a note of this term
 	// quiet is when every lease from an earlier leader has ended; Never until a
 	// majority has told what it promised them.
 	quiet proto.Time
@@ -77,7 +78,7 @@ func (s *Service) takeLead(term uint64) {
 	now := s.env.Now()
 	l := &leadership{
 		Service: s, term: term, since: now, ticked: now, quiet: proto.Never,
-		pledges: map[uint64]*pledge{}, published: s.table.index,
+		pledges: map[uint64]*pledge{}, strangers: map[proto.BootID]int{}, published: s.table.index,
 	}
 	l.tick, l.flush, l.sweep = s.env.After(leaderTick, l.onTick), s.env.NewTimer(l.proposeQueued), s.env.NewTimer(l.expire)
 	s.lead = l

@@ -30,9 +30,10 @@ type mesh struct {
 	breaches []string
 }
 
+// sessionKey leaves out the cluster, since a forced recovery carries sessions over.
 type sessionKey struct {
-	cluster lease.ClusterID
-	id      lease.SessionID
+	boot proto.BootID
+	id   lease.SessionID
 }
 
 type stepKey struct {
@@ -107,7 +108,7 @@ func (m *mesh) attach(name string) (err error) {
 		l := &ledger{mesh: m, name: name, service: s}
 		m.ledgers[name] = l
 		s.Attach(l)
-		s.Observe(lease.Events{Renewed: func(expiry proto.Time) { m.renewed(name, l.key(s.Session()), h.Clock.True(expiry)) }})
+		s.Observe(lease.Events{Renewed: func(expiry proto.Time) { m.renewed(name, sessionKey{n.Env.Boot, s.Session()}, h.Clock.True(expiry)) }})
 		if m.setup.offWave {
 			n.Wave.Attach(absentRider{})
 		}
@@ -215,7 +216,7 @@ func (m *mesh) removeVoter(on, name string) error {
 // leave forgets the node's lease, as its clients have.
 func (m *mesh) leave(name string) error {
 	m.t.Helper()
-	delete(m.leases, m.ledgers[name].key(m.at(name).Session()))
+	delete(m.leases, sessionKey{m.Node(name).Env.Boot, m.at(name).Session()})
 	return m.await(name, (*lease.Service).Leave)
 }
 
@@ -275,8 +276,6 @@ type ledger struct {
 
 const fromTheFuture = "a command of a later release"
 
-func (l *ledger) key(id lease.SessionID) sessionKey { return sessionKey{l.service.Cluster(), id} }
-
 func (l *ledger) step(e lease.Entry, what any) {
 	h := fnv.New64()
 	l.epoch = e.NewEpoch()
@@ -300,7 +299,7 @@ func (l *ledger) Apply(e lease.Entry, command []byte) error {
 
 func (l *ledger) OnView(e lease.Entry, ended []lease.Session) {
 	for _, s := range ended {
-		l.mesh.sessionEnded(l.key(s.ID), s.Name)
+		l.mesh.sessionEnded(sessionKey{s.Boot, s.ID}, s.Name)
 	}
 	l.step(e, ended)
 }

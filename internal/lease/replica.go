@@ -8,6 +8,7 @@ import (
 	"manetd/internal/flood"
 	"manetd/internal/lease/consensus"
 	"manetd/internal/proto"
+	"manetd/internal/route"
 )
 
 const (
@@ -15,9 +16,10 @@ const (
 	keptBytes   = 32 << 10
 	maxEarly    = 32 // entries held because one before them is missing
 	maxAskers   = 32
-	maxFetches  = 8    // in a row; the next sign of lagging starts again
-	floodRoom   = 1050 // of entries in one flood
-	maxFloods   = 4    // for one commit; beyond that, nodes fetch
+	maxFetches  = 8                    // in a row; the next sign of lagging starts again
+	floodRoom   = 1050                 // of entries in one flood
+	maxSnapshot = route.MaxBody - 1024 // what is left beside raft's fields
+	maxFloods   = 4                    // for one commit; beyond that, nodes fetch
 
 	foreignRetry = 3 * time.Second
 	// strayAfter is how long a node that is no voter stays true to a silent
@@ -107,7 +109,11 @@ func decodeNews(body []byte) (news, error) {
 	return n, r.Err()
 }
 
-func (s *Service) snapshot() []byte { return s.table.encode(s.machine.Snapshot()) }
+func (s *Service) snapshot() []byte {
+	snapshot := s.table.encode(s.machine.Snapshot())
+	s.stats.SnapshotBytes = len(snapshot)
+	return snapshot
+}
 
 // tell lets a node know how far this replica has come, and who leads.
 func (s *Service) tell(to proto.NodeID) {

@@ -58,15 +58,30 @@ func (s rider) Compose(roll wave.Roll) []byte {
 func (l *leadership) countVouches(roll wave.Roll) {
 	for _, v := range l.table.voters {
 		p := l.pledges[v.id]
-		if p == nil {
-			continue
-		}
-		if i := slices.IndexFunc(roll.Members, func(m wave.Member) bool { return m.Boot == p.boot }); i >= 0 && roll.Vouched(i) {
-			p.at = max(p.at, roll.Sent)
-			l.raft.Returned(v.id)
+		for i, m := range roll.Members {
+			switch {
+			case m.Name != v.name || v.id == l.raft.ID() || !roll.Present(i):
+			case p == nil || p.boot != m.Boot:
+				l.introduce(m)
+			case roll.Vouched(i):
+				p.at = max(p.at, roll.Sent)
+				l.raft.Returned(v.id)
+			}
 		}
 	}
 	l.answerWaiting()
+}
+
+// introduce asks a node with a voter's name for a promise: its echoes count only
+// once it has shown that it holds the seat. One that never does is asked rarely.
+func (l *leadership) introduce(m wave.Member) {
+	if len(l.strangers) > 4*MaxVoters {
+		clear(l.strangers)
+	}
+	l.strangers[m.Boot]++
+	if n := l.strangers[m.Boot]; n <= 4 || n%16 == 0 {
+		l.send(m.ID(), kindConfirm, l.encodeConfirm())
+	}
 }
 
 func (l *leadership) renewRoll(roll wave.Roll) (length time.Duration, exceptions []SessionID) {
@@ -110,7 +125,7 @@ func (s rider) Pulse(p wave.Pulse) (vouch bool) {
 		s.changed()
 	}
 	// A node that has lost its seat in this boot may still be counted for it.
-	if term < s.voting.highest || s.seated() && !s.raft.Follows(term) {
+	if term < s.voting.highest || s.voting.rolledBack && !s.seated() || s.seated() && !s.raft.Follows(term) {
 		return false
 	}
 	s.promise(term)

@@ -254,7 +254,6 @@ func (s *Service) votersArrived(joined []wave.Member) {
 		case !votes || v.id == s.raft.ID():
 		case s.lead != nil:
 			s.raft.Returned(v.id)
-			s.send(m.ID(), kindConfirm, s.lead.encodeConfirm()) // its echoes count once its boot is known
 		case s.voting.tries >= probes:
 			s.voting.tries = probes
 			s.voting.watch.Within(probeGap + s.turn())
