@@ -32,11 +32,10 @@ func TestEachSafetyRuleIsNeeded(t *testing.T) {
 		},
 		lease.NoTakeoverWait: splitOffLeader,
 		lease.NoMajority:     splitOffLeader,
-		lease.LeaseFromArrival: func(m *mesh, phase time.Duration) {
-			echoes := m.Sent().Messages["wave.echo"].Count
-			m.Within(2*time.Second, "the echoes", func() bool {
-				return m.Sent().Messages["wave.echo"].Count >= echoes+1+int64(phase/(250*time.Millisecond))
-			})
+		lease.LeaseFromArrival: func(m *mesh, _ time.Duration) {
+			asked := m.Sent().Messages["lease.renew"].Count
+			m.Do("e", func(n *node.Node) { n.Wave.Attach(absentRider{}) })
+			m.Within(5*time.Second, "e to ask for a lease", func() bool { return m.Sent().Messages["lease.renew"].Count > asked })
 			m.Freeze("e")
 			m.Run(8 * time.Second)
 			m.Thaw("e")
