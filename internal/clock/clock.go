@@ -22,8 +22,6 @@ const (
 	tickPeriod = time.Second
 	// A tick this late means a suspend, through which the local clock is only roughly right.
 	asleepAfter = 3 * time.Second
-	// wanderDecay is how much of a raised allowance for wander is left after a tick.
-	wanderDecay = 0.99
 	// longAgo is before every reading, with room to subtract it.
 	longAgo proto.Time = math.MinInt64 / 4
 )
@@ -86,11 +84,12 @@ type Service struct {
 	scratch           []opinion
 
 	// Reports.
-	incoming, outgoing        report
-	reported, stirred, credit proto.Time
-	turn                      int
-	asking                    bool
-	urgent                    *proto.Timer
+	incoming, outgoing      report
+	reported, began, credit proto.Time
+	turn                    int
+	asking                  bool
+	stranger                bool // a neighbour under another root has reported since we did
+	urgent                  *proto.Timer
 
 	// The election.
 	claim                    claim
@@ -117,11 +116,11 @@ func New(env *proto.Env, links Links, wall int64) *Service {
 	s := &Service{
 		env: env, links: links, dial: dial{target: line{at: env.Now(), value: wall}},
 		peerByID: map[proto.NodeID]*peer{}, versions: map[proto.NodeID]int{},
-		wander: calmWander, members: 1, alone: env.Now(),
-		contradicted: longAgo, reported: longAgo, stirred: longAgo, credit: longAgo,
+		wander: calmWander, members: 1, turn: env.Rand.IntN(maxPeers), alone: env.Now(),
+		contradicted: longAgo, reported: longAgo, began: longAgo, credit: longAgo,
 		courted: longAgo, voted: longAgo, lastUTC: longAgo,
 	}
-	s.urgent = env.NewTimer(func() { s.send(urgentSenders, true) })
+	s.urgent = env.NewTimer(func() { s.send(true) })
 	s.tickDue = env.Now().Add(env.Between(0, tickPeriod))
 	s.ticker = env.NewTimer(s.tick)
 	s.ticker.At(s.tickDue)
@@ -129,7 +128,6 @@ func New(env *proto.Env, links Links, wall int64) *Service {
 	links.Link.OnFrame(s.received)
 	links.Link.OnTransmit(s.transmitted)
 	links.Neighbors.Ride(s.ride)
-	links.Neighbors.OnChange(func(proto.NodeID, bool) { s.stirred = env.Now() })
 	links.Flood.Handle(kindVote, s.receiveVote)
 	links.Wave.OnMembers(func(joined, left []wave.Member) { s.members += len(joined) - len(left) })
 	return s
@@ -163,7 +161,7 @@ func (s *Service) tick() {
 	}
 	s.tickDue = s.env.Now().Add(tickPeriod)
 	s.ticker.At(s.tickDue)
-	s.wander = max(calmWander, s.wander*wanderDecay)
+	s.wander = calmed(s.wander, tickPeriod.Seconds())
 	s.forgetPeers()
 	if s.following() {
 		s.dial.steer(s.refit())

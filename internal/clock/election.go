@@ -150,7 +150,7 @@ func (s *Service) succeed() {
 }
 
 func (s *Service) begin(root string) {
-	s.rootName, s.rootSeen, s.stirred = root, s.env.Now(), s.env.Now()
+	s.rootName, s.rootSeen, s.began = root, s.env.Now(), s.env.Now()
 	s.stats.Roots++
 	s.env.Log.Debug("mesh time has a new root", "root", root, "epoch", s.claim.Epoch)
 	s.hurry()

@@ -1,6 +1,15 @@
 package clock
 
-import "manetd/internal/proto"
+import (
+	"time"
+
+	"manetd/internal/proto"
+)
+
+const (
+	recent    = 5 * time.Second // the age of the last report of a peer in range
+	overruled = 3.0             // deviations
+)
 
 // opinion is mesh time by way of one peer.
 type opinion struct {
@@ -47,23 +56,57 @@ func (s *Service) estimate() (line, spread, bool) {
 	// taken to be in all of them, where no averaging can remove it.
 	base, shared := all[best].mesh, all[best].theirs
 	limit := min(all[best].composite, s.spread.value)
-	var weight spread
-	var value, rate float64
+	var everyone, present blend
+	var nearest *opinion // to the root, of those in range
 	for i, o := range all {
+		if o.age < recent.Seconds() && (nearest == nil || o.upstream < nearest.upstream) {
+			nearest = &all[i]
+		}
 		if i != best && o.upstream >= limit {
 			continue // it may have its time from us
 		}
 		own := spread{value: max(0, o.theirs.value-shared.value), rate: max(0, o.theirs.rate-shared.rate)}
-		w := o.ours.plus(own).after(o.age, s.wander).inverse()
-		v, r := w.times(float64(o.mesh.value-base.value), o.mesh.rate-base.rate)
-		weight, value, rate = weight.plus(w), value+v, rate+r
+		weight := o.ours.plus(own).after(o.age, s.wander).inverse()
+		everyone.add(o.mesh, base, weight)
+		if o.age < recent.Seconds() {
+			present.add(o.mesh, base, weight)
+		}
 	}
-	left := weight.inverse()
-	if !(left.value > 0 && left.rate > 0) { // rounding has left nothing to weigh by
+	mesh, left, ok := everyone.mean(base)
+	if !ok {
 		return base, all[best].ours.plus(shared), true
 	}
-	value, rate = left.times(value, rate)
-	return line{now, base.value + round(value), base.rate + rate}, left.plus(shared.after(all[best].age, 0)), true
+	// If those in range disagree with those remembered, some rate is on the move: forget sooner.
+	if fresh, doubt, ok := present.mean(base); ok && square(float64(fresh.value-mesh.value)) > trusted*trusted*doubt.value {
+		s.wander = min(2*s.wander, wildWander)
+	}
+	// The others may be echoing each other, but the nearest has its time from none of them.
+	// Owning up to the difference lets its word prevail within a few reports.
+	if nearest != nil && nearest.composite < 16*all[best].composite {
+		left.value += max(0, square(float64(nearest.mesh.value-mesh.value))-float64(overruled*overruled*nearest.composite))
+	}
+	return mesh, left.plus(shared.after(all[best].age, 0)), true
+}
+
+// blend is a weighted sum of lines, as their differences from a base.
+type blend struct {
+	weight      spread
+	value, rate float64
+}
+
+func (b *blend) add(l, base line, weight spread) {
+	value, rate := weight.times(float64(l.value-base.value), l.rate-base.rate)
+	*b = blend{b.weight.plus(weight), b.value + value, b.rate + rate}
+}
+
+// mean returns false if there is nothing to weigh by.
+func (b *blend) mean(base line) (line, spread, bool) {
+	left := b.weight.inverse()
+	if !(left.value > 0 && left.rate > 0) {
+		return line{}, spread{}, false
+	}
+	value, rate := left.times(b.value, b.rate)
+	return line{base.at, base.value + round(value), base.rate + rate}, left, true
 }
 
 // refit returns the present estimate, held within the limits.

@@ -8,17 +8,18 @@ import (
 
 const (
 	// The variance that a rate gains in a second: of a crystal at rest, and at most.
-	calmWander = 3 * 3
-	wildWander = 300 * 300
-	surprise   = 4 // the factor by which it is raised when a filter falls behind
+	calmWander    = 5 * 5
+	wildWander    = 300 * 300
+	surprise      = 10  // the factor by which it is raised when a filter falls behind
+	wanderSeconds = 100 // in which it falls back by a factor of e
 
 	firstNoise = 25 * micro
 	leastNoise = 0.5 * micro
 	trusted    = 2.0 // deviations, beyond which a sample counts for less
 	gross      = 12  // deviations; a run of such samples means that a clock has jumped
 	grossRun   = 6
-	leanMemory = 24  // samples
-	leanLimit  = 3.6 // deviations of the running mean
+	leanMemory = 16  // samples
+	leanLimit  = 3.3 // deviations of the running mean
 )
 
 // filter follows another clock from noisy samples of it. It is a Kalman filter
@@ -27,29 +28,30 @@ type filter struct {
 	line
 	spread  spread
 	samples int
+	wander  float64
 	noise   float64 // the deviation of one sample
 	lean    float64 // the running mean of the misses, in deviations
 	run     int     // of gross misses, signed
 }
 
 // advance moves the filter's anchor to now. Samples may be older.
-func (f *filter) advance(now proto.Time, wander float64) {
+func (f *filter) advance(now proto.Time) {
 	if f.samples > 0 {
-		f.spread = f.spread.after(seconds(f.at, now), wander)
-		f.line = f.from(now)
+		dt := seconds(f.at, now)
+		f.line, f.spread, f.wander = f.from(now), f.spread.after(dt, f.wander), calmed(f.wander, dt)
 	}
 }
 
-// add takes in that the other clock read value at local time at. It reports
-// whether the misses lean to one side, which means that the rate has moved
-// faster than was allowed for.
-func (f *filter) add(at proto.Time, value int64) (surprised bool) {
+func calmed(wander, dt float64) float64 { return max(calmWander, wander/(1+dt/wanderSeconds)) }
+
+// add takes in that the other clock read value at local time at.
+func (f *filter) add(at proto.Time, value int64) {
 	if f.samples == 0 {
 		*f = filter{
 			line: line{at, value, 0}, spread: spread{value: square(4 * firstNoise), rate: square(maxRate / 4)},
-			samples: 1, noise: firstNoise,
+			samples: 1, noise: firstNoise, wander: calmWander,
 		}
-		return false
+		return
 	}
 	dt, miss := seconds(f.at, at), float64(value-f.read(at))
 	byValue, byRate := f.spread.times(1, dt)
@@ -61,7 +63,7 @@ func (f *filter) add(at proto.Time, value int64) (surprised bool) {
 		f.samples = 0
 		f.add(at, value)
 		f.noise = noise
-		return false
+		return
 	}
 	f.samples++
 	// The mean of |z|, cut off at 3, is 0.8 if the noise is right.
@@ -75,12 +77,13 @@ func (f *filter) add(at proto.Time, value int64) (surprised bool) {
 	f.spread = f.spread.plus(spread{-float64(gainValue * byValue), -float64(gainValue * byRate), -float64(gainRate * byRate)})
 
 	if square(f.lean) < leanLimit*leanLimit/(2*leanMemory-1) {
-		return false
+		return
 	}
-	// Own up to an error of the size seen, built up over some ten seconds.
+	// The misses lean to one side, so the rate has moved faster than was allowed
+	// for. Own up to an error of the size seen, built up over some ten seconds.
 	seen := square(2 * f.lean * f.noise)
 	f.spread, f.lean = f.spread.plus(spread{value: seen, rate: seen / 100}), 0
-	return true
+	f.wander = min(surprise*f.wander, wildWander)
 }
 
 func (f *filter) jumped(z float64) bool {

@@ -69,8 +69,8 @@ type pairing struct {
 // the frames that went between the two of us, latest first.
 func (s *Service) compare(p *peer, a *account, under reign) {
 	now := s.env.Now()
-	p.byReference.advance(now, s.wander)
-	p.byExchange.advance(now, s.wander)
+	p.byReference.advance(now)
+	p.byExchange.advance(now)
 	p.told = now
 	if a.mesh.at > p.account.mesh.at {
 		p.account, p.reign = account{a.mesh, a.spread, p.account.stamps[:0]}, under
@@ -92,12 +92,10 @@ func (s *Service) compare(p *peer, a *account, under reign) {
 			p.account.add(st)
 		default:
 			s.stats.References++
-			if p.byReference.add(f.at, int64(st.at)) {
-				s.wander = min(surprise*s.wander, wildWander)
-			}
+			p.byReference.add(f.at, int64(st.at))
 		}
 	}
-	p.byReference.advance(now, s.wander)
+	p.byReference.advance(now)
 	s.exchange(p)
 }
 
@@ -119,13 +117,11 @@ func (s *Service) exchange(p *peer) {
 		in, out := s.inbound[i], s.outbound[i]
 		longer := float64(s.airtime.perByte * float64(out.ours.size-in.ours.size))
 		s.stats.Exchanges++
-		if f.add(in.ours.at+(out.ours.at-in.ours.at)/2, int64(in.theirs+(out.theirs-in.theirs)/2)-round(longer/2)) && p.byReference.samples == 0 {
-			s.wander = min(surprise*s.wander, wildWander)
-		}
+		f.add(in.ours.at+(out.ours.at-in.ours.at)/2, int64(in.theirs+(out.theirs-in.theirs)/2)-round(longer/2))
 		delay := float64(f.read(in.ours.at)-int64(in.theirs)+int64(out.theirs)-f.read(out.ours.at)) / 2
 		p.delay += (delay - p.delay) / float64(min(f.samples, 32))
 	}
-	f.advance(s.env.Now(), s.wander)
+	f.advance(s.env.Now())
 	for i := 1; i < len(s.inbound) && f.samples > 4; i++ {
 		a, b := s.inbound[i-1], s.inbound[i]
 		s.airtime.add(float64(a.ours.size-b.ours.size), float64(f.read(a.ours.at)-f.read(b.ours.at)-int64(a.theirs-b.theirs)))

@@ -10,37 +10,35 @@ import (
 
 const (
 	// A report rides on the first hello after so long.
-	stillPeriod  = 3 * time.Second
-	movingPeriod = 900 * time.Millisecond
-	unsettled    = 8 * time.Second // after a new neighbour or root, the mesh counts as moving
+	period      = 3 * time.Second
+	eagerPeriod = 900 * time.Millisecond
+	eagerFor    = 6 * time.Second // under a new root, while the limits know nothing of its rate
 
 	// How many neighbours' frames a report stamps, in turns if there are more.
-	stillSenders  = 8
-	movingSenders = 14
-	urgentSenders = 48
+	fewestSenders = 3
+	mostSenders   = 24
 	senderStamps  = 8
-	maxStamps     = 96
 
 	// Reports that cannot wait get frames of their own: a burst, then one in each refill.
 	urgentBurst  = 6
 	urgentRefill = 2 * time.Second
+	// In a crowd, about so many nodes bother.
+	urgentCrowd = 10
 )
 
-func (s *Service) moving() bool { return s.env.Since(s.stirred) < unsettled }
-
 func (s *Service) ride() {
-	period, senders := stillPeriod, stillSenders
-	if s.moving() {
-		period, senders = movingPeriod, movingSenders
+	wait := period
+	if s.env.Since(s.began) < eagerFor || s.stranger {
+		wait = eagerPeriod
 	}
-	if s.env.Since(s.reported) >= period && slices.ContainsFunc(s.peers, func(p *peer) bool { return p.frames != nil }) {
-		s.send(senders, false)
+	if s.env.Since(s.reported) >= wait && len(s.links.Neighbors.All()) > 0 {
+		s.send(false)
 	}
 }
 
 // hurry sends a report within milliseconds.
 func (s *Service) hurry() {
-	if s.urgent.Due() == proto.Never {
+	if s.urgent.Due() == proto.Never && (s.isRoot() || s.env.Rand.IntN(1+len(s.links.Neighbors.All())) <= urgentCrowd) {
 		s.credit = max(s.credit, s.env.Now().Add(-urgentBurst*urgentRefill)).Add(urgentRefill)
 		s.urgent.At(max(s.credit, s.env.Now()).Add(s.env.Between(2*time.Millisecond, 20*time.Millisecond)))
 	}
@@ -48,7 +46,7 @@ func (s *Service) hurry() {
 
 // send reports our estimate, and the frames seen since the last report. An
 // urgent report has each neighbour's latest frame, even if that was told before.
-func (s *Service) send(senders int, urgent bool) {
+func (s *Service) send(urgent bool) {
 	at := toTicks(s.env.Now()) + tick
 	r := &s.outgoing
 	*r = report{account: account{stamps: r.stamps[:0]}, ask: s.asking, claim: s.claim, outdated: s.outdated}
@@ -61,12 +59,16 @@ func (s *Service) send(senders int, urgent bool) {
 		r.below, r.above = max(0, r.mesh.value-lo), max(0, hi-r.mesh.value)
 		r.stray = s.limits.stray(r.mesh.rate, at.Add(-reach), at)
 	}
-	if urgent || s.needed(max(r.below, r.above)) {
+	senders := mostSenders
+	if !urgent {
+		senders = s.sendersWorth(max(r.below, r.above))
+	}
+	if senders > 0 {
 		s.stamp(s.env.ID, &s.sent, urgent)
 		for range s.peers {
 			s.turn = (s.turn + 1) % len(s.peers)
 			if p := s.peers[s.turn]; s.stamp(p.id, p.frames, urgent) {
-				if senders--; senders == 0 || len(r.stamps) > maxStamps {
+				if senders--; senders == 0 {
 					break
 				}
 			}
@@ -77,7 +79,7 @@ func (s *Service) send(senders int, urgent bool) {
 		}
 	}
 	s.links.Link.Multicast(kindReport, r.encode())
-	s.reported, s.asking, s.outdated = s.env.Now(), false, edition{}
+	s.reported, s.asking, s.stranger, s.outdated = s.env.Now(), false, false, edition{}
 }
 
 func (s *Service) stamp(sender proto.NodeID, log *frameLog, urgent bool) (stamped bool) {
@@ -91,11 +93,25 @@ func (s *Service) stamp(sender proto.NodeID, log *frameLog, urgent bool) (stampe
 	return stamped
 }
 
-// needed reports whether some neighbour can learn from our stamps.
-func (s *Service) needed(bound int64) bool {
-	return !s.following() || s.moving() || slices.ContainsFunc(s.peers, func(p *peer) bool {
-		return p.frames != nil && (p.reign != s.claim.reign || p.account.spread.value > s.spread.value || p.bound > bound)
-	})
+// sendersWorth returns how many neighbours' frames to stamp: the more, the
+// greater the share of them that can learn from us, and none if none can.
+func (s *Service) sendersWorth(bound int64) int {
+	var all, learners int
+	needed := false
+	for _, p := range s.peers {
+		if p.frames == nil {
+			continue
+		}
+		all++
+		if !s.following() || p.reign != s.claim.reign || p.account.spread.value > s.spread.value {
+			learners++
+		}
+		needed = needed || learners > 0 || p.bound > bound
+	}
+	if !needed {
+		return 0
+	}
+	return fewestSenders + (mostSenders-fewestSenders)*learners*learners/(all*all)
 }
 
 // witness returns the neighbour whose stamps of our frames are to be passed on,
@@ -113,21 +129,12 @@ func (s *Service) witness() *peer {
 	}
 	all := s.links.Neighbors.All()
 	for _, n := range all {
-		common := 0
-		for _, id := range n.Links {
-			if id != s.env.ID && s.logOf(id) != nil {
-				common++
-			}
-		}
-		if n.TwoWay && common < thinLink && len(all) > 1 {
+		if n.TwoWay && len(all) > 1 && !slices.ContainsFunc(n.Links, s.links.Neighbors.Up) {
 			return best
 		}
 	}
 	return nil
 }
-
-// thinLink is how many neighbours in common give a link enough references.
-const thinLink = 1
 
 func (s *Service) receive(from proto.NodeID, body []byte) error {
 	r := &s.incoming
@@ -151,6 +158,7 @@ func (s *Service) receive(from proto.NodeID, body []byte) error {
 	if r.claim.Root != 0 {
 		s.consider(r, s.evidence(p, r))
 	}
+	s.stranger = s.stranger || r.claim.reign != s.claim.reign
 	return nil
 }
 

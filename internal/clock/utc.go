@@ -47,7 +47,7 @@ func (s *Service) Source(at proto.Time, unix int64) {
 	if !agree(f.read(at), unix) || at.Sub(f.at) > sourceLife {
 		f.samples, s.voted = 0, longAgo
 	}
-	f.advance(at, s.wander)
+	f.advance(at)
 	f.add(at, unix)
 }
 
