@@ -16,6 +16,7 @@ func simCommand() *cobra.Command {
 	cmd.AddCommand(
 		simRunCommand(),
 		simCampaignCommand(),
+		simTimeCommand(),
 	)
 	return cmd
 }

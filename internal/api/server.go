@@ -58,6 +58,7 @@ func (s *Server) Handlers() (socket, scraping http.Handler) {
 	s.metricsRoutes()
 	s.meshRoutes()
 	s.topicRoutes()
+	s.timeRoutes()
 	s.lockRoutes()
 	s.voterRoutes()
 	return complete(s.mux), scraping

@@ -30,6 +30,8 @@ type Config struct {
 	Group         string
 	Port          uint16
 	MetricsListen string
+	ChronySocket  string
+	ChronyAnyTime bool
 	LogLevel      slog.Level
 	LogFormat     string
 }
@@ -67,6 +69,10 @@ func (c *Config) declare(o *options) {
 
 	o.StringVar(&c.MetricsListen, "metrics-listen", "", "TCP `address` that serves /metrics, such as :9268")
 	o.check("metrics-listen", func() error { return checkListen(c.MetricsListen) })
+
+	o.StringVar(&c.ChronySocket, "chrony-socket", "", "`path` of a chronyd's SOCK reference clock, to feed with mesh time while that is UTC")
+	o.BoolVar(&c.ChronyAnyTime, "chrony-any-time", false, "feed chronyd even while mesh time is not UTC")
+	o.check("chrony-socket", c.checkChrony)
 
 	o.TextVar(&c.LogLevel, "log-level", slog.LevelInfo, "`level` of logging: debug, info, warn or error")
 	o.StringVar(&c.LogFormat, "log-format", "text", "`format` of the log: text or json")
@@ -147,6 +153,16 @@ func checkSocket(socket string) error {
 		return errors.New("an abstract socket would be open to every user: use a path")
 	}
 	return checkNotEmpty(socket)
+}
+
+func (c *Config) checkChrony() error {
+	if c.ChronySocket != "" {
+		return checkSocket(c.ChronySocket)
+	}
+	if c.ChronyAnyTime {
+		return errors.New("is not set, so chrony-any-time has nothing to feed: give the path from chrony's 'refclock SOCK' line")
+	}
+	return nil
 }
 
 func checkVoters(voters []string) error {

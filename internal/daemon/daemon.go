@@ -44,6 +44,7 @@ type Daemon struct {
 	store         *store.Store
 	api           *api.Server
 	reloadFailure atomic.Pointer[proto.Problem]
+	feedProblem   atomic.Pointer[proto.Problem]
 }
 
 // Run runs a daemon until the context ends, and then stops it in good order.

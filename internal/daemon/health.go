@@ -27,6 +27,9 @@ func (d *Daemon) Problems() []proto.Problem {
 	if failure := d.reloadFailure.Load(); failure != nil {
 		problems = append(problems, *failure)
 	}
+	if unfed := d.feedProblem.Load(); unfed != nil {
+		problems = append(problems, *unfed)
+	}
 	d.Do(func(n *node.Node) {
 		for _, p := range n.Problems() {
 			if !slices.Contains(problems, p) { // a service may pass on the disk's fault

@@ -21,6 +21,7 @@ func tasks() []task {
 		feedWatchdog,
 		reloadOnSignal,
 		logProblems,
+		linkSystemClock,
 	}
 }
 

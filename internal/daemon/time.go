@@ -16,10 +16,11 @@ func linkSystemClock(ctx context.Context, d *Daemon) error {
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
 	for {
-		now := d.Clock.Read() // which also keeps its measure of the rate fresh
+		d.Clock.Rate() // to keep it fresh
 		if d.Config.ChronySocket != "" {
 			d.feedProblem.Store(d.feedChrony())
 		} else if d.Clock.Skew() == (hostclock.Skew{}) && systime.Disciplined() {
+			now := d.Clock.Read()
 			d.Do(func(n *node.Node) { n.Clock.Source(now.Local, now.Unix) })
 		}
 		select {

@@ -29,6 +29,10 @@ type Clock struct {
 	steady proto.Time // neither has changed since
 	anchor struct{ monotonic, raw int64 }
 	rate   float64 // raw nanoseconds in one of the wall clock's
+	pace   struct {
+		since Reading
+		rate  float64
+	}
 }
 
 // New returns the local clock.
@@ -93,6 +97,20 @@ func (c *Clock) read() Reading {
 		c.anchor.monotonic, c.anchor.raw = monotonic, raw
 	}
 	return Reading{Local: c.local(raw), Unix: monotonic + c.wall.middle(), Monotonic: monotonic, Boottime: monotonic + c.asleep.middle()}
+}
+
+// Rate returns the local nanoseconds in one of the host's. It is measured between
+// calls at least half a second apart, so it is fresh only if it is called often.
+func (c *Clock) Rate() float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now, p := c.read(), &c.pace
+	if p.rate == 0 || p.since.Local < c.steady {
+		p.since, p.rate = now, 1+c.skew.PPM/1e6
+	} else if passed := now.Monotonic - p.since.Monotonic; passed >= int64(time.Second/2) {
+		p.since, p.rate = now, float64(now.Local-p.since.Local)/float64(passed)
+	}
+	return p.rate
 }
 
 // Boottime returns what the host's CLOCK_BOOTTIME will read when the local clock
