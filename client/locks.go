@@ -132,6 +132,12 @@ func (c *Client) Release(ctx context.Context, name string, slot int) error {
 	return c.changeLock(ctx, http.MethodDelete, name, fmt.Sprintf("/slots/%d", slot), nil, nil)
 }
 
+// ReleaseOwn is Release for the holder itself, which is then not told that it
+// has lost the slot.
+func (c *Client) ReleaseOwn(ctx context.Context, name string, slot int) error {
+	return c.changeLock(ctx, http.MethodDelete, name, fmt.Sprintf("/slots/%d", slot), url.Values{"holder": {"true"}}, nil)
+}
+
 // ReleaseAll frees every sticky or roaming slot that this node has of a lock.
 func (c *Client) ReleaseAll(ctx context.Context, name string) error {
 	return c.changeLock(ctx, http.MethodDelete, name, "/slots", nil, nil)

@@ -53,3 +53,8 @@ func (c *Client) RecoverVoters(ctx context.Context) error {
 func (c *Client) Leave(ctx context.Context) error {
 	return c.send(ctx, request{method: http.MethodPost, path: "/v1/leave"})
 }
+
+// CancelLeave lets a node that has left take locks again.
+func (c *Client) CancelLeave(ctx context.Context) error {
+	return c.send(ctx, request{method: http.MethodDelete, path: "/v1/leave"})
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -87,6 +88,10 @@ func findSlot(cmd *cobra.Command, name string, slot *int) (client.LockInfo, int,
 
 func releaseCommand() *cobra.Command {
 	return slotCommand("release", "Free this node's sticky or roaming slots of a lock", func(cmd *cobra.Command, name string, slot *int) error {
+		// Under `manetd lock`, a command releases its own slot and is not stopped for it.
+		if own, err := strconv.Atoi(os.Getenv("MANETD_SLOT")); err == nil && os.Getenv("MANETD_LOCK") == name && (slot == nil || *slot == own) {
+			return finish(cmd, connect(cmd).ReleaseOwn(cmd.Context(), name, own), "released slot %d of %s", own, name)
+		}
 		if slot == nil {
 			return finish(cmd, connect(cmd).ReleaseAll(cmd.Context(), name), "released %s", name)
 		}

@@ -83,15 +83,20 @@ func recoverVotersCommand() *cobra.Command {
 }
 
 func leaveCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "leave",
 		Short: "Hand over tokens and roles before a power-off",
 		Long: "Hand over tokens and roles before a power-off, so that nobody waits for this node's lease to end.\n" +
 			"Holders of leased slots on this node are told to stop, and are waited for. Sticky and roaming slots stay taken,\n" +
-			"and a voter stays a voter. The node goes on relaying, but takes no lock until its daemon is restarted.",
+			"and a voter stays a voter. The node goes on relaying, but takes no lock until --cancel or a restart.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return finish(cmd, connect(cmd).Leave(cmd.Context()), "handed over: this node can be powered off")
-		},
 	}
+	cancel := cmd.Flags().Bool("cancel", false, "take locks again")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *cancel {
+			return finish(cmd, connect(cmd).CancelLeave(cmd.Context()), "this node takes locks again")
+		}
+		return finish(cmd, connect(cmd).Leave(cmd.Context()), "handed over: this node can be powered off")
+	}
+	return cmd
 }

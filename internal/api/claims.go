@@ -17,14 +17,16 @@ type claims struct {
 	open    map[*claim]struct{}
 	times   *metrics.LockTimes
 	leaving bool
+	parting int      // hand-overs under way
 	drained []func() // called once a node that is leaving has no leased grant left
 }
 
-var errLeaving = slot.Errorf(lock.ErrUnavailable, "this node has left, and takes no lock until its daemon is restarted")
+var errLeaving = slot.Errorf(lock.ErrUnavailable, "this node has left, and takes no lock until `manetd leave --cancel` or a restart")
 
 // claim is one request. Only its mailbox may be touched off the loop.
 type claim struct {
 	table  *claims
+	name   string
 	env    *proto.Env
 	inner  *lock.Claim
 	timer  *proto.Timer // the timeout, and later the end of an evicted grant
@@ -39,7 +41,7 @@ type claim struct {
 }
 
 func (c *claim) open(n *node.Node, req lock.Request, timeout time.Duration) {
-	c.env, c.since = n.Env, n.Env.Now()
+	c.name, c.env, c.since = req.Name, n.Env, n.Env.Now()
 	err := errLeaving
 	if !c.table.leaving {
 		c.inner, err = n.Locks.Acquire(req, c.notify)
@@ -134,6 +136,16 @@ func (c *claim) take() []lock.Event {
 	events := c.mailbox
 	c.mailbox = nil
 	return events
+}
+
+// hush ends the claim on a sticky or roaming slot without a word, for a holder
+// that is about to release the slot and need not be stopped for having lost it.
+func (t *claims) hush(name string, n int) {
+	for c := range t.open {
+		if c.name == name && c.grant.Slot == n && c.grant.Expires == proto.Never {
+			c.close()
+		}
+	}
 }
 
 // drain refuses waiters and new requests and tells leased holders to stop. It

@@ -82,7 +82,17 @@ func (s *Server) releaseSlot(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.change(w, r, func(n *node.Node, done func(error)) { n.Locks.Release(name, slot, done) })
+	p := readParams(r, "holder")
+	byHolder := p.flag("holder")
+	if p.err != nil {
+		return p.err
+	}
+	return s.change(w, r, func(n *node.Node, done func(error)) {
+		if byHolder {
+			s.claims.hush(name, slot)
+		}
+		n.Locks.Release(name, slot, done)
+	})
 }
 
 func (s *Server) recoverSlot(w http.ResponseWriter, r *http.Request) error {

@@ -18,6 +18,7 @@ func (s *Server) voterRoutes() {
 	s.handle("DELETE /v1/voters/{node}", s.changeVoter((*lease.Service).RemoveVoter))
 	s.handle("POST /v1/voters/recover", s.recoverVoters)
 	s.handle("POST /v1/leave", s.leave)
+	s.handle("DELETE /v1/leave", s.cancelLeave)
 }
 
 func (s *Server) listVoters(w http.ResponseWriter, _ *http.Request) error {
@@ -55,13 +56,26 @@ func (s *Server) recoverVoters(w http.ResponseWriter, r *http.Request) error {
 // How long a hand-over may take, once this node's own holders have stopped.
 const (
 	leavePatience = 10 * time.Second
-	stopPatience  = time.Second
+	stopPatience  = 2500 * time.Millisecond
 )
 
 var errNoHandOver = errors.New("the hand-over was not confirmed in time: a power-off is safe, but others may wait a few seconds for this node's lease to end")
 
 func (s *Server) leave(w http.ResponseWriter, r *http.Request) error {
 	return s.change(w, r, func(n *node.Node, done func(error)) { s.handOver(n, leavePatience, done) })
+}
+
+func (s *Server) cancelLeave(w http.ResponseWriter, r *http.Request) error {
+	return s.change(w, r, func(n *node.Node, done func(error)) {
+		if s.claims.parting > 0 { // it would end the session under any new grant
+			done(errors.New("this node is still handing over: try again in a few seconds"))
+			return
+		}
+		s.claims.leaving = false
+		n.Locks.Resume()
+		n.Lease.Resume()
+		done(nil)
+	})
 }
 
 // Leave hands over for a daemon that is about to stop. It takes up to a lease if
@@ -75,18 +89,21 @@ func (s *Server) Leave(ctx context.Context) error {
 
 // handOver gives up the node's session only once no client relies on its lease.
 func (s *Server) handOver(n *node.Node, patience time.Duration, done func(error)) {
+	s.claims.parting++
 	s.claims.drain(func() {
 		// Only the first call of done counts.
 		timer := n.Env.After(patience, func() { done(errNoHandOver) })
+		finish := func(err error) {
+			s.claims.parting--
+			timer.Stop()
+			done(err)
+		}
 		n.Locks.Leave(func(tokensErr error) {
 			if errors.Is(tokensErr, lock.ErrConflict) { // something in this daemon still relies on the lease
-				done(tokensErr)
+				finish(tokensErr)
 				return
 			}
-			n.Lease.Leave(func(err error) {
-				timer.Stop()
-				done(errors.Join(tokensErr, err))
-			})
+			n.Lease.Leave(func(err error) { finish(errors.Join(tokensErr, err)) })
 		})
 	})
 }

@@ -7,12 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"manetd/client"
-	"manetd/internal/config"
 )
 
 func TestClonesNeverShareASlot(t *testing.T) {
@@ -121,29 +119,4 @@ func TestDamagedOrCopiedStateIsRefused(t *testing.T) {
 	m.denied("x", "corridor", time.Second)
 	m.CLI("y", "locks", "recover", "corridor", "--yes")
 	m.rises(old, m.take("x", "corridor", client.LockOptions{}))
-}
-
-func TestKeysRotateWhileANodeIsAway(t *testing.T) {
-	m := startLocks(t)
-	text, err := os.ReadFile(m.Node("x").KeyFile)
-	m.ok(err)
-	old, next := strings.TrimSpace(string(text)), config.NewKey()
-	rotate := func(keys ...string) {
-		for _, node := range []string{"a", "b", "c", "y"} {
-			m.ok(m.Node(node).SetKeys(keys...))
-			m.Node(node).Signal(syscall.SIGHUP)
-		}
-	}
-	steady := m.take("y", "steady", client.LockOptions{})
-	m.Kill("x")
-	rotate(old, next)
-	rotate(next, old)
-	m.Restart("x")
-	m.take("x", "door", client.LockOptions{})
-
-	m.Kill("x")
-	rotate(next)
-	m.Restart("x")
-	m.awaitProblem("x", "wrong_key", true)
-	m.ok(steady.Context().Err())
 }

@@ -53,7 +53,8 @@ func TestLockCommand(t *testing.T) {
 	m.CLI("a", "locks", "enable", "pad", "--slot", fmt.Sprint(second.Slot))
 	waiter.WaitOutput("landed")
 
-	page := m.CLI("x", "metrics")
+	page, err := m.Client("x").Metrics(m.Context(), "")
+	m.ok(err)
 	for _, want := range []string{`manetd_lock_wait_seconds_count{mode="leased"} 3`, `manetd_lock_hold_seconds_count{mode="leased"} 2`, "manetd_locks_held 1", "manetd_lease_margin_seconds "} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the metrics lack %q", want)

@@ -153,7 +153,7 @@ func TestLeaveMakesNobodyWait(t *testing.T) {
 	holder.Close()
 	m.CLI(leader, "leave")
 	m.fails(75, "has left", leader, "lock", "door", "--", "true")
-	m.Kill(leader)
+	m.Freeze(leader)
 	m.rises(holder, m.take("y", "door", client.LockOptions{}))
 	if late := client.Boottime() - expires; late > 0 {
 		t.Errorf("the next grant came %v after the end of the leaver's lease", late)
@@ -161,4 +161,7 @@ func TestLeaveMakesNobodyWait(t *testing.T) {
 	if voters, err := m.Client("y").Voters(m.Context()); err != nil || len(voters.Voters) != 3 {
 		t.Errorf("after the leader left: %+v, %v", voters, err)
 	}
+	m.Thaw(leader)
+	m.CLI(leader, "leave", "--cancel")
+	m.take(leader, "other", client.LockOptions{})
 }

@@ -42,13 +42,21 @@ func TestKeptSlotOutlastsPowerCuts(t *testing.T) {
 	}
 }
 
-func TestReleaseOnSuccess(t *testing.T) {
+func TestWaysToReleaseAStickySlot(t *testing.T) {
 	m := startLocks(t)
 	m.CLI("x", "locks", "define", "pad", "--mode", "sticky")
 	m.fails(1, "", "x", "lock", "pad", "--release-on-success", "--", "false")
 	m.denied("y", "pad", 300*time.Millisecond)
 	m.CLI("x", "lock", "pad", "--release-on-success", "--", "true")
-	m.take("y", "pad", client.LockOptions{})
+
+	// A command may release its own slot and carry on, but is stopped if another program does.
+	m.CLI("y", "lock", "pad", "--release-on-success", "--", "sh", "-c", "manetd locks release pad && sleep 0.3")
+	job := m.Spawn("x", "manetd", "lock", "pad", "--", "sh", "-c", "echo landed; sleep 600")
+	job.WaitOutput("landed")
+	m.CLI("x", "locks", "release", "pad")
+	if r := job.Wait(); r.Code != 76 {
+		t.Errorf("a job whose slot was released ended with %+v", r)
+	}
 }
 
 func TestOperatorRecoversASlot(t *testing.T) {

@@ -3,9 +3,13 @@
 package e2e
 
 import (
+	"flag"
 	"testing"
 
 	"manetd/internal/testbed/labtest"
 )
 
-func TestMain(m *testing.M) { labtest.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // the default is the number of CPUs, but these tests mostly wait
+	labtest.Main(m)
+}
