@@ -14,6 +14,7 @@ import (
 )
 
 func TestClonesNeverShareASlot(t *testing.T) {
+	t.Parallel()
 	for name, adjacent := range map[string]bool{"adjacent": true, "hops apart": false} {
 		t.Run(name, func(t *testing.T) {
 			m := startLocks(t)

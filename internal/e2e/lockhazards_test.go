@@ -64,6 +64,7 @@ func TestSignalledWrapperPassesTheSlotOnWithoutALease(t *testing.T) {
 }
 
 func TestNoJobOverlapsTheNextHolder(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]func(lockMesh){
 		"cut off":        func(m lockMesh) { m.Partition("x") },
 		"daemon killed":  func(m lockMesh) { m.Kill("x") },

@@ -14,6 +14,7 @@ import (
 const pastALease = lease.Length + 2*time.Second
 
 func TestKeptSlotOutlastsPowerCuts(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"sticky", "roaming"} {
 		t.Run(mode, func(t *testing.T) {
 			m := startLocks(t)
@@ -60,6 +61,7 @@ func TestWaysToReleaseAStickySlot(t *testing.T) {
 }
 
 func TestOperatorRecoversASlot(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"sticky", "roaming"} {
 		t.Run(mode, func(t *testing.T) {
 			m := startLocks(t)
