@@ -110,6 +110,7 @@ func TestRandomFaults(t *testing.T) {
 				m.disturb(random)
 			}
 			m.calm()
+			defer m.describe()
 			m.Run(15 * time.Second)
 			m.ready()
 			m.Run(3 * time.Second)
@@ -190,4 +191,14 @@ func (m *mesh) calm() {
 		h.Disk.CrashAtWrite(0, nil)
 	}
 	m.Run(8 * time.Second)
+}
+
+// describe logs how each node stands, if the test has failed.
+func (m *mesh) describe() {
+	for _, h := range m.Hosts {
+		if m.t.Failed() && h.Node != nil {
+			s := h.Node.Lease
+			m.t.Logf("%s at entry %d: %v; %v; %+v", h.Name, s.Index(), s.Ready(), s.Voters(), s.Stats())
+		}
+	}
 }

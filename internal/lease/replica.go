@@ -153,7 +153,7 @@ func (s *Service) onCommit(m flood.Message) (relay bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return true, s.learn(m.Origin, n, true)
+	return true, s.learn(m.Via, n, true)
 }
 
 func (s *Service) onNews(from proto.NodeID, body []byte) error {
@@ -277,12 +277,15 @@ func (s *Service) fetch() {
 		return
 	}
 	l.fetches++
-	if l.fetches%3 == 0 {
-		s.ask(l.source, false)
-	} else {
+	switch {
+	case l.fetches%3 != 0:
 		s.ask(s.towards(l.source), false)
+	case s.towards(l.source) == l.source && s.leader.node != 0 && !s.crowded():
+		s.ask(s.leader.node, false) // that neighbour may have no replica to give
+	default:
+		s.ask(l.source, false)
 	}
-	l.timer.After(s.env.Between(100*time.Millisecond, 200*time.Millisecond) * time.Duration(1+l.fetches))
+	l.timer.After(s.env.Between(100*time.Millisecond, 200*time.Millisecond)*time.Duration(1+l.fetches) + time.Duration(s.crowd())*time.Millisecond)
 }
 
 func (s *Service) ask(node proto.NodeID, stray bool) {

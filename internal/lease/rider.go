@@ -115,7 +115,11 @@ func (s rider) Pulse(p wave.Pulse) (vouch bool) {
 	r := proto.NewReader(p.Note)
 	cluster, term := readCluster(r), r.Uint()
 	v := voucher{index: r.Uint(), from: p.Echoed, length: time.Duration(r.Count(math.MaxUint8)) * noteUnit, exceptions: readSessions(r)}
-	if r.Err() != nil || !s.Saw(p.Root, cluster, v.index) {
+	source := p.Via // it has had the pulse for longer, and so is catching up already
+	if s.table != nil && cluster != s.table.cluster {
+		source = p.Root
+	}
+	if r.Err() != nil || !s.Saw(source, cluster, v.index) {
 		return false
 	}
 	s.noteLeader(term, p.Root, true)

@@ -29,6 +29,7 @@ var (
 	kindChange  = proto.NewKind(54, "lease", "change")
 	kindEnlist  = proto.NewKind(55, "lease", "enlist")
 	kindSurvey  = proto.NewKind(56, "lease", "survey")
+	kindGather  = proto.NewKind(57, "lease", "gather")
 )
 
 // Links names the services beneath this one.
@@ -55,6 +56,7 @@ type Service struct {
 
 	own       ownSession
 	proposals proposals
+	gathered  gathered
 
 	raft     *consensus.Node
 	voting   voting
@@ -111,6 +113,7 @@ func New(env *proto.Env, cfg Config, links Links, disk proto.Disk) (*Service, er
 	s.own.timer, s.own.lapse = env.NewTimer(s.renew), env.NewTimer(s.lapsed)
 	s.proposals.timer = env.NewTimer(s.sendProposals)
 	s.voting = voting{watch: env.NewTimer(s.watchLeader), promised: env.Started, earlier: env.Started}
+	s.gathered.timer = env.NewTimer(s.passOn)
 	s.founding.timer = env.NewTimer(s.invite)
 	s.listen()
 	env.After(0, func() {
@@ -127,6 +130,7 @@ func (s *Service) listen() {
 	r.Handle(kindPromise, s.onPromise)
 	r.Handle(kindProbe, s.onProbe)
 	r.Handle(kindJoin, s.onJoin)
+	r.Handle(kindGather, s.onGather)
 	r.Handle(kindRenew, s.onRenew)
 	r.Handle(kindGrant, s.onGrant)
 	r.Handle(kindResign, s.onResign)

@@ -150,8 +150,7 @@ func (s *Service) scheduleRenewal() {
 	}
 	if !o.hold && !o.left {
 		// All idle nodes are in the same plight at the same time.
-		crowd := min(len(s.links.Wave.Members()), 800)
-		at = at.Add(s.env.Between(0, time.Duration(crowd)*time.Millisecond))
+		at = at.Add(s.env.Between(0, time.Duration(min(s.crowd(), 200))*time.Millisecond))
 	}
 	if due := o.timer.Due(); o.expiry > s.env.Now().Add(s.margin()) || at < due || o.ID == 0 && o.listed != 0 {
 		o.timer.At(at)
@@ -167,6 +166,35 @@ func (s *Service) renew() {
 	if !o.hold && !o.left && o.unheard >= idleTries {
 		return
 	}
+	switch {
+	case o.hold || o.listed != o.ID:
+		s.askLeader()
+	case o.ID == 0 && (s.crowded() || o.tries == 0 && s.leader.node != 0):
+		s.gather(plea{who: s.identity(), stamp: s.stamp()})
+	case s.crowded():
+		s.gather(plea{who: Session{ID: o.ID}})
+	default:
+		s.askLeader()
+	}
+	o.tries++
+	o.unheard++
+	gap := min(400*time.Millisecond<<min(o.tries-1, 3), 2*time.Second)
+	if o.hold && o.expiry > s.env.Now() || o.left && o.tries < 10 {
+		gap = 150 * time.Millisecond
+	} else if o.hold {
+		gap /= 2
+	} else if s.crowded() {
+		gap = max(gap, time.Second)
+	}
+	o.timer.After(s.env.Between(gap, gap*5/4))
+}
+
+func (s *Service) identity() Session {
+	return Session{Boot: s.env.Boot, State: s.cfg.State, Name: s.env.Name}
+}
+
+func (s *Service) askLeader() {
+	o := &s.own
 	w, kind := s.header(), kindRenew
 	switch {
 	case o.ID != 0:
@@ -175,7 +203,7 @@ func (s *Service) renew() {
 		w.Uint(uint64(o.listed))
 		kind = kindResign
 	default:
-		writeIdentity(&w, Session{Boot: s.env.Boot, State: s.cfg.State, Name: s.env.Name})
+		writeIdentity(&w, s.identity())
 		kind = kindJoin
 	}
 	w.Uint(s.stamp())
@@ -185,15 +213,6 @@ func (s *Service) renew() {
 	if o.unheard%3 == 2 || s.leader.node == 0 {
 		s.askAVoter(kind, w)
 	}
-	o.tries++
-	o.unheard++
-	gap := min(400*time.Millisecond<<min(o.tries-1, 3), 2*time.Second)
-	if o.hold && o.expiry > s.env.Now() || o.left && o.tries < 10 {
-		gap = 150 * time.Millisecond
-	} else if o.hold {
-		gap /= 2
-	}
-	o.timer.After(s.env.Between(gap, gap*5/4))
 }
 
 // askAVoter sends a request to a voter in reach, which names the leader if it

@@ -134,19 +134,22 @@ func (s *Service) onJoin(from proto.NodeID, body []byte) error {
 	if r.Err() != nil || !s.serves(from, cluster) {
 		return r.Err()
 	}
-	l := s.lead
-	id, known := l.byBoot[who.Boot]
-	switch {
-	case id != 0:
-		s.tell(from)
-	case !known && !s.table.recovering && len(l.byBoot) < MaxSessions:
-		l.byBoot[who.Boot] = 0
-		op := proto.Writer{opJoin}
-		writeIdentity(&op, who)
-		op.Uint(stamp)
-		l.enqueue(op, joinWait)
+	if s.lead.byBoot[who.Boot] != 0 {
+		s.tell(from) // it missed the commit
 	}
+	s.lead.join(who, stamp)
 	return nil
+}
+
+func (l *leadership) join(who Session, stamp uint64) {
+	if _, known := l.byBoot[who.Boot]; known || l.table.recovering || len(l.byBoot) >= MaxSessions {
+		return
+	}
+	l.byBoot[who.Boot] = 0
+	op := proto.Writer{opJoin}
+	writeIdentity(&op, who)
+	op.Uint(stamp)
+	l.enqueue(op, joinWait+time.Duration(min(len(l.byBoot), 1000))*200*time.Microsecond)
 }
 
 func (s *Service) onResign(from proto.NodeID, body []byte) error {
