@@ -15,7 +15,7 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a dozen daemons form a mesh, share a lock and lose its holder",
-		Long: `Runs a dozen real daemons on an emulated radio, for about 20 seconds. They form a
+		Long: `Runs a dozen real daemons on an emulated radio, for about 15 seconds. They form a
 mesh, broadcast, share a lock, lose its holder and recover. Where namespaces
 cannot be made, the same story runs in the simulator.`,
 		Args: cobra.NoArgs,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"manetd/client"
+	"manetd/internal/testbed/lab"
 	"manetd/internal/testbed/labtest"
 )
 
@@ -38,7 +39,7 @@ func nextMessage(t *testing.T, stream *client.Stream[client.Message]) client.Mes
 	return m
 }
 
-// publishFlatOut publishes numbered messages until the test ends, and counts those admitted.
+// publishFlatOut publishes numbered messages until it is stopped, and counts those admitted.
 func publishFlatOut(t *testing.T, c *client.Client, topic string, size int) (admitted *atomic.Uint64, stop func()) {
 	admitted = new(atomic.Uint64)
 	stopping, stopped := new(atomic.Bool), make(chan struct{})
@@ -72,29 +73,18 @@ func expectNumbered(t *testing.T, stream *client.Stream[client.Message], from, u
 	}
 }
 
-func metricLine(t *testing.T, mesh *labtest.Mesh, node, name string) string {
-	t.Helper()
-	page, err := mesh.Client(node).Metrics(mesh.Context(), "")
-	for line := range strings.Lines(page) {
-		if strings.HasPrefix(line, name+" ") {
-			return line
-		}
-	}
-	t.Fatalf("%s has no metric %s: %v", node, name, err)
-	return ""
-}
-
 func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
 	t.Parallel()
-	const size, bitRate, changes = 8 << 10, 6e6, "manetd_neighbor_changes_total"
-	mesh := labtest.Start(t, "a-b b-c c-d", labtest.Set("radio.loss=0.05", "radio.bit_rate=6e6"))
+	const size, bitRate = 8 << 10, 6e6
+	mesh := labtest.Start(t, "a-b b-c c-d b-e", labtest.Set("radio.loss=0.05", "radio.bit_rate=6e6", "nodes.voters=a,b,c"),
+		labtest.Each(func(n *lab.Node) { n.Daemon.Later = n.Name == "e" }))
 	mesh.Ready()
 	grant, err := mesh.Client("d").Lock(mesh.Context(), "door", client.LockOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer grant.Close()
-	far, links := subscribeTo(t, mesh, "d", "flood"), metricLine(t, mesh, "b", changes)
+	far := subscribeTo(t, mesh, "d", "flood")
 
 	began := time.Now()
 	admitted, stop := publishFlatOut(t, mesh.Client("a"), "flood", size)
@@ -104,6 +94,9 @@ func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
 		expectNumbered(t, far, read, read+1)
 	}
 	mesh.CLI("a", "lock", "window", "--", "true")
+	// Hellos get through too: a newcomer joins in the thick of it.
+	mesh.Restart("e")
+	mesh.Formed()
 	stop()
 	if rate := float64(admitted.Load()) * size * 8 / time.Since(began).Seconds(); rate > bitRate {
 		t.Errorf("the publisher was let through at %.0f bit/s, more than the air carries", rate)
@@ -111,9 +104,6 @@ func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
 	expectNumbered(t, far, read, admitted.Load())
 	if err := context.Cause(grant.Context()); err != nil {
 		t.Errorf("the lock was lost: %v", err)
-	}
-	if now := metricLine(t, mesh, "b", changes); now != links {
-		t.Errorf("links flapped: %s became %s", links, now)
 	}
 }
 

@@ -13,13 +13,14 @@ import (
 	"manetd/internal/testbed/lab"
 	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim"
+	"manetd/internal/testbed/workload"
 )
 
 const picture = `
     a --- b --- c --- d      A line is a radio link that loses 5 % of its frames.
     |     |     |     |      No node has a route or knows the layout.
     e --- f --- g --- h      b, f and g are the voters: they agree on which
-    |     |     |     |      nodes are alive, and take no part in a hand-off.
+    |     |     |     |      nodes are alive. Taking a lock does not ask them.
     i --- j --- k --- l
 `
 
@@ -58,20 +59,22 @@ func Run(ctx context.Context, out io.Writer) error {
 }
 
 // Simulate tells the story in virtual time.
-func Simulate(out io.Writer) error { return simulate(out, sim.Options{}) }
-
-func simulate(out io.Writer, options sim.Options) error {
+func Simulate(out io.Writer) error {
 	w, err := world()
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "%d nodes in the simulator, running the daemon's own code. All times are simulated.\n%s", len(w.Nodes), picture)
-	mesh, err := sim.New(w, options)
+	mesh, err := sim.New(w, sim.Options{})
 	if err != nil {
 		return err
 	}
-	s := &story{world: w, out: out}
-	for s.begin(mesh, func() {}); !s.over && mesh.Step(time.Hour); {
+	return simulate(out, mesh, mesh)
+}
+
+func simulate(out io.Writer, mesh *sim.Sim, driver workload.Driver) error {
+	s := &story{world: mesh.World, out: out}
+	for s.begin(driver, func() {}); !s.over && mesh.Step(time.Hour); {
 	}
 	return s.err
 }
