@@ -16,7 +16,7 @@ import (
 
 const maxFileSize = 64 << 10
 
-// readText reads a small UTF-8 file without its byte order mark.
+// readText reads a small UTF-8 file without its byte order mark, and with plain line ends.
 func readText(file string) ([]byte, error) {
 	f, err := os.Open(file)
 	if err != nil {
@@ -32,7 +32,8 @@ func readText(file string) ([]byte, error) {
 	case bytes.IndexByte(text, 0) >= 0:
 		return nil, fmt.Errorf("%s is binary or UTF-16: save it as UTF-8 text", file)
 	}
-	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), nil
 }
 
 // readFile applies the settings in a TOML file.

@@ -16,6 +16,7 @@ func TestKeyFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for _, text := range []string{
 		"\ufeff" + a + "\r\n\r\n" + b,
+		"# fleet\r" + a + "\r" + b,
 		"# fleet\n  " + a + " # new\n" + strings.TrimRight(b, "=") + "\n" + a + "\n",
 	} {
 		if got, err := ReadKeys(writeFile(t, text)); err != nil || !slices.Equal(got, want) {
