@@ -72,6 +72,7 @@ command that replays each failure.`,
 	flags.StringVar(&opts.Algorithm, "algorithm", "", "lock algorithm (default krlf)")
 	flags.StringVar(&opts.Mode, "mode", "", "leased, sticky or roaming (default drawn from each seed)")
 	flags.IntVar(&opts.Slots, "slots", 0, "slots of each lock (default drawn from each seed)")
+	flags.StringVar(&opts.Plant, "plant", "", "remove a safety `rule`, such as lease.early-expiry, to see the campaign fail")
 	flags.BoolVar(&logs, "log", false, "print one seed's world, faults, logs and requests on standard error")
 	return cmd
 }

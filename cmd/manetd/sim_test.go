@@ -23,9 +23,9 @@ func TestSimRunPrintsItsCounts(t *testing.T) {
 	}
 }
 
-// Clocks that drift a hundred times past the bound void the lock's promise.
+// Clocks that drift far past the bound void the lock's promise.
 func TestSimRunFailsOnAViolationAndNamesTheSeed(t *testing.T) {
-	out, err := simulate("run", "testdata/slow-clock.toml", "--seed", "9")
+	out, err := simulate("run", "testdata/wild-clocks.toml", "--seed", "9")
 	if err == nil || !strings.Contains(err.Error(), "seed 9") || !strings.Contains(out, "overlap at") {
 		t.Errorf("error %v, output %s", err, out)
 	}

@@ -4,7 +4,9 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime"
@@ -13,10 +15,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"manetd/internal/node"
+	"manetd/internal/lock"
 	"manetd/internal/testbed/check"
 	"manetd/internal/testbed/history"
 	"manetd/internal/testbed/report"
+	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim"
 )
 
@@ -31,22 +34,19 @@ type Options struct {
 	Algorithm, Mode string
 	Slots           int
 
-	// Configure changes each node's configuration, to plant a fault.
-	Configure func(name string, cfg *node.Config)
+	// Plant is one of Plants, or empty.
+	Plant string
 	// Log, if set, is told of the world, the faults and the nodes' logs.
 	Log slog.Handler
 }
 
 // Trial runs one seed. A panic of the stack is a violation like any other.
 func Trial(seed uint64, opts Options) (r *report.Report, err error) {
-	w, err := drawWorld(seed, opts)
+	s, err := start(seed, opts)
 	if err != nil {
 		return nil, err
 	}
-	s, err := sim.New(w, sim.Options{Configure: opts.Configure, Log: opts.Log})
-	if err != nil {
-		return nil, err
-	}
+	w := s.World
 	defer func() {
 		if p := recover(); p != nil {
 			found := check.Violation{Check: "panic", At: s.Now(), Detail: fmt.Sprintf("%v\n%s", p, debug.Stack())}
@@ -70,6 +70,25 @@ func Trial(seed uint64, opts Options) (r *report.Report, err error) {
 		stuck("an operator could not " + c.repair)
 	}
 	return r, nil
+}
+
+// start gives up a drawn mode, or number of slots, that the algorithm cannot serve.
+func start(seed uint64, opts Options) (s *sim.Sim, err error) {
+	if err := opts.checkPlant(); err != nil {
+		return nil, err
+	}
+	for _, plainer := range []Options{{}, {Mode: "leased"}, {Slots: 1}, {Mode: "leased", Slots: 1}} {
+		fitted := opts
+		fitted.Mode, fitted.Slots = cmp.Or(opts.Mode, plainer.Mode), cmp.Or(opts.Slots, plainer.Slots)
+		var w *scenario.World
+		if w, err = drawWorld(seed, fitted); err != nil {
+			return nil, err
+		}
+		if s, err = sim.New(w, sim.Options{Configure: opts.plant, Log: opts.Log}); !errors.Is(err, lock.ErrInvalid) {
+			break
+		}
+	}
+	return s, err
 }
 
 func logRequests(log *slog.Logger, h *history.History) {

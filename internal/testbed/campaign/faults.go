@@ -26,6 +26,10 @@ var faults = []func(*chaos){
 	(*chaos).freeze,
 	(*chaos).drift,
 	(*chaos).badDisk,
+	(*chaos).slowDisk,
+	(*chaos).ambush,
+	(*chaos).coma,
+	(*chaos).hoard,
 	(*chaos).wipe,
 	(*chaos).changeVoters,
 	(*chaos).loseMajority,
@@ -40,12 +44,15 @@ type chaos struct {
 	log  *slog.Logger
 	cuts int
 
+	traps  []trap
+	target *sim.Host // the victim, while a fault is aimed
+
 	votersChanged bool   // or may yet be, by a call that timed out
 	repair        string // what an operator is trying to do, if anything
 }
 
 func (c *chaos) start(run *workload.Run) {
-	c.run = run
+	c.run, c.sim.Tap = run, c.tap
 	for _, h := range c.sim.Hosts {
 		h.Disk.SyncTime = pick(c.dice, time.Millisecond, 10*time.Millisecond, 100*time.Millisecond)
 	}
@@ -77,6 +84,9 @@ func (c *chaos) later(undo func()) {
 
 // victim prefers the nodes whose loss matters most: holders and the root, which is the voters' leader.
 func (c *chaos) victim() *sim.Host {
+	if c.target != nil {
+		return c.target
+	}
 	var hosts []*sim.Host
 	switch c.IntN(3) {
 	case 0:
@@ -220,10 +230,22 @@ func (c *chaos) freeze() {
 	h := c.victim()
 	c.note("freeze %s", h.Name)
 	h.Freeze()
-	c.later(func() {
-		c.note("thaw %s", h.Name)
-		h.Thaw()
-	})
+	c.later(func() { c.thaw(h) })
+}
+
+func (c *chaos) thaw(h *sim.Host) {
+	c.note("thaw %s", h.Name)
+	h.Thaw()
+}
+
+func (c *chaos) slowDisk() {
+	h := c.victim()
+	set := func(d time.Duration) {
+		c.note("disk of %s syncs in %v", h.Name, d)
+		h.Disk.SyncTime = d
+	}
+	set(c.between(200*time.Millisecond, 3*time.Second))
+	c.later(func() { set(10 * time.Millisecond) })
 }
 
 func (c *chaos) drift() {

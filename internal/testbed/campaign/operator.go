@@ -1,9 +1,11 @@
 package campaign
 
 import (
+	"errors"
 	"slices"
 	"time"
 
+	"manetd/internal/lock"
 	"manetd/internal/node"
 	"manetd/internal/testbed/sim"
 )
@@ -46,8 +48,8 @@ func (c *chaos) leave() {
 	c.sim.After(min(retryPeriod, c.left()), powerOff)
 	h.Do(func() {
 		n.Locks.Leave(func(err error) {
-			if err == nil {
-				c.sim.After(0, powerOff)
+			if !errors.Is(err, lock.ErrConflict) { // as it is while a client holds a leased slot
+				n.Lease.Leave(func(error) { c.sim.After(0, powerOff) })
 			}
 		})
 	})

@@ -95,13 +95,13 @@ func drawLock(d dice, s *scenario.Scenario, opts Options) {
 		Name: "door", Count: pick(d, 1, 1, 2, 3), Slots: pick(d, 1, 1, 2, 3),
 		Mode: pick(d, "leased", "leased", "sticky", "roaming"), Algorithm: opts.Algorithm,
 		// A hold must be able to outlast a lease, or a wrong expiry would not show.
-		HoldJitter: pick(d, 100*time.Millisecond, time.Second, 6*time.Second, 15*time.Second),
+		HoldJitter: pick(d, 200*time.Millisecond, time.Second, 6*time.Second, 15*time.Second),
 		Timeout:    pick(d, 0, 0, 0, 200*time.Millisecond, 3*time.Second),
 	}
 	l.Mode, l.Slots = cmp.Or(opts.Mode, l.Mode), cmp.Or(opts.Slots, l.Slots)
 	capacity := float64(l.Count*l.Slots) / (l.HoldJitter / 2).Seconds()
 	l.Rate = min(capacity*pick(d, 0.3, 0.8, 1.2), 5)
-	l.Saturate = l.HoldJitter >= time.Second && d.oneIn(2)
+	l.Saturate = d.oneIn(2)
 	s.Lock = l
 }
 

@@ -9,6 +9,19 @@ import (
 	"manetd/internal/testbed/workload"
 )
 
+// checkLock refuses at once a workload whose lock could never be defined.
+func (s *Sim) checkLock() error {
+	l := s.World.Lock
+	if l == nil {
+		return nil
+	}
+	mode, err := lock.ParseMode(l.Mode)
+	if err != nil {
+		return err
+	}
+	return s.Hosts[0].Node.Locks.Check(lock.Definition{Name: l.Name, Slots: l.Slots, Algorithm: l.Algorithm, Mode: mode})
+}
+
 // DefineLock implements workload.LockDriver.
 func (s *Sim) DefineLock(index int, l history.Lock, done func(error)) {
 	s.command(index, done, func(n *node.Node, answer func(error)) {
@@ -72,7 +85,7 @@ func (s *Sim) Release(index int, name string, slot int, done func(error)) {
 }
 
 func viewLocks(n *node.Node, view *history.View) {
-	view.LocksReady = n.Locks.Ready()
+	view.LocksReady, view.Tokens = n.Locks.Ready(), n.Locks.Tokens()
 	for _, v := range n.Lease.Voters() {
 		view.Voters = append(view.Voters, v.Name)
 	}

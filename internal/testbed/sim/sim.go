@@ -61,7 +61,7 @@ func New(w *scenario.World, opts Options) (*Sim, error) {
 			return nil, fmt.Errorf("starting node %s: %w", h.Name, err)
 		}
 	}
-	return s, nil
+	return s, s.checkLock()
 }
 
 // Now returns the true time since the start.
