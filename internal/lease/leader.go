@@ -155,7 +155,7 @@ func (l *leadership) onTick() {
 		return
 	}
 	if silence <= confirmAfter {
-		l.leader.heard = now
+		l.noteLeader(l.term, l.env.ID, true)
 	}
 	if now.Sub(l.announced) > 2*wave.Period { // another node is the wave's root
 		l.announced = now

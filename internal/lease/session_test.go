@@ -10,6 +10,7 @@ import (
 
 	"manetd/internal/lease"
 	"manetd/internal/node"
+	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim/simtest"
 )
 
@@ -231,5 +232,28 @@ func TestOnlyTheLeaderProposesAsLeader(t *testing.T) {
 	m.Run(200 * time.Millisecond)
 	if got := m.ledgers["e"].commands; !slices.Equal(got, []string{m.leader()}) {
 		t.Errorf("e has %v", got)
+	}
+}
+
+func TestACrowdJoinsWithoutAnAnswerEach(t *testing.T) {
+	s := scenario.New()
+	s.Nodes.Count, s.Movement.Connected = 120, true
+	m := start(t, s, setup{voters: "n1 n2 n3"})
+	traffic := m.leaseTraffic(func() { m.ready() })
+	if entries := m.at("n1").Index(); entries > 30 || traffic["lease.gather"] > 4*120 {
+		t.Errorf("120 nodes took %d entries and %v", entries, traffic)
+	}
+}
+
+func TestASeedReplaysElectionsAndAll(t *testing.T) {
+	run := func() (uint64, int64) {
+		m := start(t, graph(triangle), setup{voters: "a b c"}, simtest.Loss(0.1), simtest.Seed(7)).steady()
+		m.Crash(m.leader())
+		m.Run(10 * time.Second)
+		return m.ledgers["e"].digest, m.Sent().Bytes
+	}
+	digest, bytes := run()
+	if again, bytesAgain := run(); again != digest || bytesAgain != bytes {
+		t.Errorf("the second run sent %d bytes, not %d, or applied another log", bytesAgain, bytes)
 	}
 }

@@ -6,13 +6,11 @@ import (
 	"manetd/internal/wave"
 )
 
-// The figures that safety rests on, with Length and MaxDrift.
-const (
-	// overhang is how far past Length a lease may end, counted from when the
-	// leader asked for the promises behind it. It lets one round of promises
-	// serve the echoes and requests that follow it.
-	overhang = 750 * time.Millisecond
-)
+// overhang is how far past Length a lease may end, counted from when the leader
+// asked for the promises behind it. It lets one round of promises serve the echoes
+// and requests that follow. Safety rests on every release having the same
+// overhang, Length and MaxDrift.
+const overhang = 650 * time.Millisecond
 
 // stretch returns a time that, on any clock, is no shorter than d on any other.
 func stretch(d time.Duration) time.Duration {
@@ -21,13 +19,13 @@ func stretch(d time.Duration) time.Duration {
 }
 
 // The rest affect only how soon things happen. In a sound mesh a lease has from
-// 3.5 to 4.5 s left, so these come into play when pulses are lost.
+// 3.4 to 4.5 s left, so these come into play when pulses are lost.
 const (
 	// A node asks the leader directly when its lease has this much left.
-	holdMargin = 2900 * time.Millisecond
-	idleMargin = 1400 * time.Millisecond
+	holdMargin = 2800 * time.Millisecond
+	idleMargin = 1300 * time.Millisecond
 	// The leader asks the voters anew rather than give a lease shorter than this.
-	shortestGrant = 3600 * time.Millisecond
+	shortestGrant = 3500 * time.Millisecond
 
 	// A voter probes a leader that has been silent for this long, and then campaigns.
 	overdue      = wave.Period + 150*time.Millisecond

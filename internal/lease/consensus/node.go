@@ -155,9 +155,6 @@ func (n *Node) Leading() bool {
 // Failure returns why the disk refuses writes, or nil.
 func (n *Node) Failure() error { return n.failure }
 
-// Applied returns the index of the last entry that was given to the host.
-func (n *Node) Applied() uint64 { return n.applied }
-
 func (n *Node) lastIndex() uint64 {
 	last, err := n.log.LastIndex()
 	must(err)
