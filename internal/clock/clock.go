@@ -172,6 +172,7 @@ func (s *Service) tick() {
 
 // wake forgets all that was measured before a suspend, so that the node joins afresh.
 func (s *Service) wake() {
+	s.resign()
 	s.claim, s.rootName, s.sent, s.peers = claim{}, "", frameLog{}, nil
 	s.sizes, s.alone, s.courted = [sizeTicks]int{}, s.env.Now(), s.env.Now()
 	clear(s.peerByID)
@@ -189,7 +190,7 @@ func (s *Service) Read(t proto.Time) Reading {
 	r.Growth = steerCreep * Horizon.Seconds()
 	if s.following() {
 		lo, hi := s.limits.read(t)
-		r.Bound = time.Duration(max(r.Mesh-lo, hi-r.Mesh))
+		r.Bound = max(time.Duration(r.Mesh-lo).Abs(), time.Duration(hi-r.Mesh).Abs())
 		r.Likely = min(r.Bound, time.Duration(math.Sqrt(s.spreadAt(t).value+square(float64(s.dial.leadAt(t))))))
 		r.Growth = s.limits.stray(r.Rate, t, t.Add(Horizon))
 	}

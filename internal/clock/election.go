@@ -64,21 +64,17 @@ func (s *Service) consider(r *report, e evidence) {
 		}
 		return
 	}
-	if latest := s.versions[c.Root]; c.Version < latest {
+	if latest := s.latest(c.Root); c.Version < latest {
 		s.outdated = edition{c.Root, latest} // or the neighbour might hold out for ever
 		return
 	}
 	root, present := s.links.Wave.Member(c.Root)
-	if !present {
+	if !present || c.Root == s.env.ID {
 		return
 	}
-	if s.following() && r.outdated.root == s.claim.Root {
-		s.versions[s.claim.Root] = max(s.versions[s.claim.Root], r.outdated.version)
-	}
-	void := s.claim.Root == 0 || s.claim.Version < s.versions[s.claim.Root]
 	orphan := s.following() && s.env.Since(s.rootSeen) > orphanAfter
 	switch {
-	case void, c.Root == s.claim.Root, c.beats(s.claim), orphan && c.Epoch == s.claim.Epoch:
+	case s.claim.Root == 0, c.Root == s.claim.Root, c.beats(s.claim), orphan && c.Epoch == s.claim.Epoch:
 	case orphan:
 		s.succeed() // our time is the better, and needs a root to say so
 		return
@@ -90,10 +86,29 @@ func (s *Service) consider(r *report, e evidence) {
 		s.hurry()
 		return
 	}
+	s.resign()
 	s.follow(c, root.Name, e)
-	if c.Root == s.env.ID {
-		// Others still follow a reign that we gave up or slept through. Only we can end it.
-		s.succeed()
+}
+
+// resign outdates our own claim, if we had one, for those who still follow it.
+func (s *Service) resign() { s.version++ }
+
+// latest returns the highest version that we know of a root's claim.
+func (s *Service) latest(root proto.NodeID) int {
+	if root == s.env.ID {
+		return s.version
+	}
+	return s.versions[root]
+}
+
+// forsaken reports whether the root that we follow has moved on, though it may be in reach.
+func (s *Service) forsaken() bool { return s.following() && s.claim.Version < s.latest(s.claim.Root) }
+
+// heed takes a neighbour's word that a claim is outdated.
+func (s *Service) heed(e edition) {
+	if s.following() && e.root == s.claim.Root && e.version > s.latest(e.root) {
+		s.versions[e.root] = e.version
+		s.rootSeen = min(s.rootSeen, s.env.Now().Add(period-succeedAfter))
 	}
 }
 
@@ -145,8 +160,12 @@ func (s *Service) lead(mesh line, epoch uint32, sources int) {
 
 // succeed carries the time on, as its root.
 func (s *Service) succeed() {
+	// The old root's rate and our crystal's are both within maxRate of every
+	// other crystal. So is all between them, but a young estimate may not be.
+	const leeway = 50 * ppm
 	now := s.env.Now()
-	s.lead(line{now, s.dial.read(now), s.dial.target.rate}, s.claim.Epoch, 0)
+	safe := clamp(0, s.limits.lower.pace.least(now, now), -s.limits.upper.pace.least(now, now))
+	s.lead(line{now, s.dial.read(now), clamp(s.dial.target.rate, safe-leeway, safe+leeway)}, s.claim.Epoch, 0)
 }
 
 func (s *Service) begin(root string) {
@@ -185,7 +204,7 @@ func (s *Service) elect() {
 		s.alone = now
 	}
 	_, present := s.links.Wave.Member(s.claim.Root)
-	if present && (s.members > 1 || s.claim.Sources > 0) {
+	if present && !s.forsaken() && (s.members > 1 || s.claim.Sources > 0) {
 		s.rootSeen = now
 	}
 	switch {
@@ -193,6 +212,9 @@ func (s *Service) elect() {
 		s.amend(slices.Min(s.sizes[:]), s.claim.Sources)
 	case s.following():
 		s.claim.Size = min(s.claim.Size, s.members)
+		if s.forsaken() {
+			s.outdated = edition{s.claim.Root, s.latest(s.claim.Root)}
+		}
 		if s.stands(s.rootSeen.Add(succeedAfter)) {
 			s.succeed()
 		}

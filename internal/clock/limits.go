@@ -10,7 +10,7 @@ import (
 
 // What the bound assumes of the root's clock against any other.
 const (
-	maxRate   = 1000 * ppm // they run within this of each other
+	maxRate   = 1200 * ppm // they run within this of each other
 	rateJump  = 3 * ppm    // and that rate changes by at most this,
 	rateCreep = 0.12 * ppm // plus this for each second
 )

@@ -155,6 +155,7 @@ func (s *Service) receive(from proto.NodeID, body []byte) error {
 	if r.ask && s.claim.Root != 0 {
 		s.hurry()
 	}
+	s.heed(r.outdated)
 	if r.claim.Root != 0 {
 		s.consider(r, s.evidence(p, r))
 	}

@@ -54,7 +54,7 @@ func (s *Service) Source(at proto.Time, unix int64) {
 func agree(a, b int64) bool { return time.Duration(a-b).Abs() < agreement }
 
 func (s *Service) hasSource() bool {
-	return s.source.samples >= sourceSamples && s.env.Since(s.source.at) <= sourceLife
+	return s.source.samples >= sourceSamples && s.env.Since(s.source.at) <= sourceLife && math.Abs(s.source.rate) < maxRate/2
 }
 
 // backers counts the other nodes' sources that agree with a time, of those that spoke within age.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -36,9 +37,13 @@ func readTime(t *testing.T, mesh *labtest.Mesh, node string) client.Time {
 func awaitTime(t *testing.T, mesh *labtest.Mesh, nodes ...string) {
 	t.Helper()
 	mesh.Eventually(func() error {
-		first := readTime(t, mesh, nodes[0])
+		root := ""
 		for _, node := range nodes {
-			if now := readTime(t, mesh, node); !now.Synchronized || now.Root != first.Root || now.ErrorBoundNS > 5e6 {
+			now, err := mesh.Client(node).Time(mesh.Context())
+			if err != nil {
+				return err
+			}
+			if root = cmp.Or(root, now.Root); !now.Synchronized || now.Root != root || now.ErrorBoundNS > 5e6 {
 				return fmt.Errorf("%s says %+v", node, now)
 			}
 		}
@@ -50,6 +55,7 @@ func TestMeshTimeIsWithinItsBound(t *testing.T) {
 	t.Parallel()
 	mesh := labtest.Start(t, "a-b b-c", skewed)
 	awaitTime(t, mesh, "a", "b", "c")
+	const hostNoise = 5000 // in reading the host's clocks at one instant
 	for _, node := range []string{"a", "b", "c"} {
 		clock, err := mesh.Client(node).Clock(mesh.Context())
 		if err != nil {
@@ -58,7 +64,7 @@ func TestMeshTimeIsWithinItsBound(t *testing.T) {
 		now := clock.Now()
 		root := readTime(t, mesh, now.Root)
 		root = root.Add(time.Duration(now.MonotonicNS - root.MonotonicNS))
-		if miss := now.Mesh().Sub(root.Mesh()).Abs(); !now.Synchronized || now.UTC || int64(miss) > now.ErrorBoundNS+root.ErrorBoundNS {
+		if miss := now.Mesh().Sub(root.Mesh()).Abs(); !now.Synchronized || now.UTC || int64(miss) > now.ErrorBoundNS+root.ErrorBoundNS+hostNoise {
 			t.Errorf("%s is %v from the root, and says %+v", node, miss, now)
 		}
 		if lead := time.Duration(now.MeshUnixNS - now.HostUnixNS); lead < 50*time.Minute {

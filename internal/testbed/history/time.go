@@ -29,14 +29,15 @@ type TimeReading struct {
 }
 
 // Error returns how far a node was from the root that it named. It returns false
-// unless that root answered too, as a root and in the same epoch.
+// unless that root answered too, as a root and in the same epoch. A restarted
+// root is none: it follows its former self, with a bound, until a successor is elected.
 func (s Sweep) Error(node int) (time.Duration, bool) {
 	r := s.Readings[node]
 	if r == nil || r.Root < 0 {
 		return 0, false
 	}
 	root := s.Readings[r.Root]
-	if root == nil || root.Root != r.Root || root.Epoch != r.Epoch {
+	if root == nil || root.Root != r.Root || root.Bound != 0 || root.Epoch != r.Epoch {
 		return 0, false
 	}
 	later := r.At - root.At
