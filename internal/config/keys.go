@@ -32,6 +32,12 @@ func (c *Config) Keys() ([]proto.Key, error) {
 	return ReadKeys(file)
 }
 
+// KeysExposed reports whether the key file's mode lets every user read it.
+func (c *Config) KeysExposed() bool {
+	info, err := os.Stat(c.KeyFile)
+	return err == nil && info.Mode().Perm()&0o004 != 0
+}
+
 func (c *Config) keyPath() (string, error) {
 	if c.KeyFile != "" {
 		return c.KeyFile, nil

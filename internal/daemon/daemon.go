@@ -98,6 +98,9 @@ func (d *Daemon) configure(ctx context.Context) (keys []proto.Key, err error) {
 	d.settings = d.Config.Settings()
 	d.level.Set(d.Config.LogLevel)
 	d.Log = newLogger(d.Config.LogFormat, &d.level)
+	if d.Config.KeysExposed() {
+		d.Log.Warn("every user may read the key file: chmod it to 600", "file", d.Config.KeyFile)
+	}
 	d.Config.Name, err = d.resolveName(ctx)
 	return keys, err
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"manetd/client"
 	"manetd/internal/testbed/lab"
 	"manetd/internal/testbed/labtest"
 	"manetd/internal/testbed/need"
@@ -112,6 +113,10 @@ func TestSystemdHearsOfEachStage(t *testing.T) {
 	hear("WATCHDOG=1")
 	hear("WATCHDOG=1")
 
+	mesh.Ready()
+	grant, err := a.Client.Lock(mesh.Context(), "door", client.LockOptions{})
+	succeed(t, err)
+	defer grant.Close()
 	reload := func(text string) {
 		succeed(t, os.WriteFile(settings, []byte(text), 0o600))
 		a.Signal(syscall.SIGHUP)
@@ -127,11 +132,12 @@ func TestSystemdHearsOfEachStage(t *testing.T) {
 	if log := a.Log(); !strings.Contains(log, "INFO msg=reloaded") || !strings.Contains(log, `needs a restart" setting=port`) {
 		t.Errorf("the log is:\n%s", log)
 	}
-	go func() { // a full socket would hold the daemon up
-		for _, _, err := systemd.ReadFrom(nil); err == nil; _, _, err = systemd.ReadFrom(nil) {
-		}
-	}()
 	expectWell(mesh, "a")
+	if err := grant.Context().Err(); err != nil {
+		t.Errorf("the lock did not outlast the reloads: %v", err)
+	}
+	a.Signal(syscall.SIGTERM)
+	hear("STOPPING=1")
 }
 
 func TestDaemonWaitsForItsInterfaceAndRejoins(t *testing.T) {

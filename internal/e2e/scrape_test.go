@@ -6,11 +6,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"manetd/internal/testbed/lab"
 	"manetd/internal/testbed/labtest"
+	"manetd/internal/testbed/scenario"
 )
 
 func TestOneNodeServesEveryNodesMetrics(t *testing.T) {
@@ -49,6 +53,32 @@ func TestOneNodeServesEveryNodesMetrics(t *testing.T) {
 	if listed() {
 		t.Error("c is listed although it was forgotten")
 	}
+}
+
+// BenchmarkScrapeOf40Nodes gives the bytes on air, radio retries included, that
+// it takes to scrape every node once through one of them.
+func BenchmarkScrapeOf40Nodes(b *testing.B) {
+	var onAir atomic.Int64
+	mesh := labtest.StartScenario(b, scenario.New(), labtest.Set("nodes.count=40"), func(_ *scenario.Scenario, c *lab.Config) {
+		c.Tap = func(f lab.Frame) { onAir.Add(int64(len(f.Data))) }
+	})
+	mesh.Ready()
+	gateway := mesh.Client("n1")
+	members := mesh.Status("n1").Members
+	const window = 10 * time.Second
+	time.Sleep(window) // until hellos have slowed down
+	onAir.Store(0)
+	time.Sleep(window)
+	idle := float64(onAir.Swap(0)) / window.Seconds()
+	for b.Loop() {
+		for _, m := range members {
+			if _, err := gateway.Metrics(mesh.Context(), m.Name); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+	b.ReportMetric((float64(onAir.Load())-idle*b.Elapsed().Seconds())/float64(b.N), "air-B/op")
+	b.ReportMetric(idle, "idle-air-B/s")
 }
 
 // checkPage holds the metrics to Prometheus's conventions and to the manual.
