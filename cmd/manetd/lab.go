@@ -85,7 +85,7 @@ are those of 'manetd sim run'. Exits with 1 if a promise was broken or a daemon 
 			}
 			defer l.Close()
 			if !wantsJSON(cmd) {
-				cmd.PrintErrf("running %d daemons for about %v\n", len(l.Nodes), cfg.World.End)
+				cmd.PrintErrf("running %d daemons for up to %v\n", len(l.Nodes), cfg.World.End)
 			}
 			// A progress bar that cannot be drawn is no reason to stop.
 			bar := newProgress(int64(cfg.World.End/time.Second), "seconds")

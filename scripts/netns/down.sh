@@ -7,7 +7,7 @@ source "$(dirname "$0")/lib.sh"
 trap '' INT TERM HUP # a second Ctrl-C must not leave half a testbed
 [[ -f $DIR/hosts ]] || exit 0
 load
-for namespace in "${HOSTS[@]/#/$MESH.}" "$HUB"; do
+for namespace in "$HUB" "${HOSTS[@]/#/$MESH.}"; do # the hub first, where a replay may run
 	[[ -e /run/netns/$namespace ]] || continue
 	while mapfile -t pids < <(ip netns pids "$namespace") && ((${#pids[@]} > 0)); do
 		kill -KILL "${pids[@]}" 2>/dev/null || true

@@ -49,10 +49,11 @@ type air struct {
 	nodes        int
 	running      sync.WaitGroup
 
-	mu     sync.Mutex
-	medium *radio.Medium
-	late   int64
-	closed bool
+	mu        sync.Mutex
+	medium    *radio.Medium
+	late      int64
+	uncounted radio.Counters
+	closed    bool
 }
 
 func newAir(w *scenario.World, tap func(Frame)) (a *air, err error) {
@@ -161,12 +162,19 @@ func (a *air) deliver(at time.Duration, to int, f radio.Frame) {
 	_, _ = unix.Write(a.sockets[port{to, f.Wired}], f.Data) // a node whose interface is down misses it
 }
 
+// beginCounting leaves all that came before out of figures.
+func (a *air) beginCounting() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.uncounted, a.late = a.medium.Counters(), 0
+}
+
 // figures says what became of frames at their receivers. The late ones are those
 // that this machine was too busy to deliver on time.
 func (a *air) figures() report.Section {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	c := a.medium.Counters()
+	c := a.medium.Counters().Since(a.uncounted)
 	share := func(key string, part, whole int64) report.Figure {
 		return report.Figure{Key: key, Value: math.Round(1e4*float64(part)/float64(max(whole, 1))) / 1e4}
 	}

@@ -65,7 +65,10 @@ func (l *Lab) Play(ctx context.Context, begin func(*workload.Run)) (*report.Repo
 	before := make(chan map[string]float64, 1)
 	err := l.Drive(ctx, func(d *Driver, done func()) {
 		sent = d.traffic
-		d.After(l.World().LoadStart-d.Now(), func() { go func() { before <- sent.totals(ctx, l) }() })
+		d.After(l.World().LoadStart-d.Now(), func() {
+			l.air.beginCounting()
+			go func() { before <- sent.totals(ctx, l) }()
+		})
 		run = workload.Start(d, l.World(), done)
 		d.WatchDaemons()
 		if begin != nil {
