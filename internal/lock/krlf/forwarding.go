@@ -65,6 +65,7 @@ type track struct {
 
 	untold    bool // it has come here since its position was last announced
 	announced proto.Time
+	sought    bool // others were waiting for it then
 }
 
 func (f *forwarding) Step() {

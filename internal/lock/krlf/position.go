@@ -45,7 +45,7 @@ func (f *forwarding) announce(n int) {
 		return
 	}
 	f.budget.spend(now)
-	t.announced = now
+	t.announced, t.sought = now, !alone
 	w := proto.Writer{msgPosition}
 	w.Count(n)
 	w.Uint(f.Where(n).Fence)
@@ -56,7 +56,7 @@ func (f *forwarding) announce(n int) {
 func (f *forwarding) onPosition(n int, where slot.Position, alone bool) {
 	t := &f.tracks[n]
 	f.budget.spend(f.Env.Now())
-	t.announced = f.Env.Now()
+	t.announced, t.sought = f.Env.Now(), !alone
 	if f.Learn(n, where) && alone && f.Env.Since(t.ask.at) > justLeft {
 		t.ask = ask{} // its queue has lost this node
 	}

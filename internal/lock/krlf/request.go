@@ -17,7 +17,7 @@ const (
 	// widenEvery is how long a waiter gives one token before it also asks another.
 	widenEvery = 8 * time.Millisecond
 	// maxChase is how many hand-offs a request follows before it is flooded.
-	maxChase = 10
+	maxChase = 6
 	// justLeft is how long a token may be in flight, and so miss a flood.
 	justLeft = 10 * time.Millisecond
 )
@@ -123,10 +123,13 @@ func (f *forwarding) cost(n int) int {
 }
 
 // request sends or repeats a request. A repeat wants a confirmation, and the
-// repeat after an unconfirmed one is flooded.
+// repeat after an unconfirmed one is flooded. So is a request for a token in great
+// demand, which would outrun it.
 func (f *forwarding) request(n int, want lock.Want) {
-	a, where := &f.tracks[n].ask, f.Where(n)
-	lost := a.doubted || where.Node == 0 || !f.Live(where.Node)
+	t, where := &f.tracks[n], f.Where(n)
+	a := &t.ask
+	racing := t.sought && f.Env.Since(t.announced) < 2*busyGap && f.Env.Since(t.left) > justLeft
+	lost := a.doubted || racing || where.Node == 0 || !f.Live(where.Node)
 	q := request{waiter: f.self(want), slot: n, fence: where.Fence, confirm: a.at != 0 || lost}
 	if lost {
 		f.Flood(q.encode())
