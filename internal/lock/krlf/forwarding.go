@@ -17,15 +17,15 @@ import (
 const (
 	// A client that asks again this soon after letting go is eager. Its node keeps a
 	// place in each token's queue without being asked, which saves the request.
-	eagerWithin = 5 * time.Millisecond
-	// A token serves an eager node again and again for one quantum, and lingers
-	// between two holds, since a hand-off takes longer than a short hold.
-	quantum = 5 * time.Millisecond
-	linger  = 1500 * time.Microsecond
+	eagerWithin = 50 * time.Millisecond
+	// A token serves an eager node again and again for one quantum, since a hand-off
+	// takes longer than a short hold. Between two holds it lingers for a quick client.
+	quantum = 8 * time.Millisecond
+	linger  = 2 * time.Millisecond
 	// After a visit shorter than brisk, the way matters more than the order.
 	brisk = 20 * time.Millisecond
 	// A waiter not heard of for this long is asked before a token is sent after it.
-	stale = 400 * time.Millisecond
+	stale = 600 * time.Millisecond
 )
 
 // Forwarding returns the default algorithm, for one node. A request goes straight
@@ -51,6 +51,7 @@ type forwarding struct {
 	released proto.Time // when a client here last let go
 	waiting  int        // clients, at the last step
 	eager    bool
+	pause    time.Duration // between a release and the next request, lately
 	members  int
 }
 
@@ -104,6 +105,9 @@ func (f *forwarding) observe() {
 	}
 	if f.Waiting() > f.waiting {
 		f.eager = f.released != 0 && f.Env.Since(f.released) < eagerWithin
+		if f.eager {
+			f.pause += (f.Env.Since(f.released) - f.pause) / 8
+		}
 	}
 }
 
@@ -146,7 +150,7 @@ func (f *forwarding) serve(n int) {
 	}
 	visit := f.Env.Since(t.arrived)
 	if visit < quantum && f.expected() && f.released >= t.arrived && want.Priority >= t.queue.highest() {
-		if rest := linger - f.Env.Since(f.released); !f.admit(n) && rest > 0 {
+		if rest := linger - f.Env.Since(f.released); !f.admit(n) && rest > 0 && f.pause < linger {
 			f.timer.Within(rest)
 			return
 		}
@@ -161,7 +165,7 @@ func (f *forwarding) serve(n int) {
 			}
 			return
 		}
-		switch f.Accepts(next.node, f.Env.Since(next.heard) > stale) {
+		switch f.Accepts(next.node, f.silent(next)) {
 		case slot.Asking:
 			return
 		case slot.No:
@@ -171,6 +175,12 @@ func (f *forwarding) serve(n int) {
 			f.give(n, next.node)
 		}
 	}
+}
+
+// silent reports whether a waiter may have gone since it was last heard of.
+func (f *forwarding) silent(w waiter) bool {
+	peer, _ := f.Links.Link.Peer(w.node)
+	return f.Env.Since(max(w.heard, peer.Heard)) > stale
 }
 
 func (f *forwarding) self(want lock.Want) waiter {
@@ -223,7 +233,7 @@ func (f *forwarding) Arrived(n int, _ proto.NodeID, payload []byte) {
 	for _, w := range early {
 		t.queue.add(w)
 	}
-	if t.ask.at == 0 { // it stands in for the one that this node asked for
+	if t.ask.at == 0 && !f.eager { // it stands in for the one that this node asked for
 		f.forgetAsks()
 	}
 	t.ask, t.arrived, t.here, t.turn, t.untold = ask{}, f.Env.Now(), true, true, true

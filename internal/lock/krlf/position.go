@@ -61,3 +61,8 @@ func (f *forwarding) onPosition(n int, where slot.Position, alone bool) {
 		t.ask = ask{} // its queue has lost this node
 	}
 }
+
+// sought reports whether others were waiting for token n a moment ago.
+func (f *forwarding) sought(n int) bool {
+	return f.tracks[n].sought && f.Env.Since(f.tracks[n].announced) < 2*busyGap
+}

@@ -14,8 +14,11 @@ const (
 	firstWait  = 80 * time.Millisecond // before a request is repeated
 	queuedWait = time.Second           // once it is known to be in the queue
 	lastWait   = 4 * time.Second
+	slowTrips  = 32 // and at least so many round trips, so that repeats do not feed congestion
 	// widenEvery is how long a waiter gives one token before it also asks another.
+	// One that others are waiting for is not idle, so it is asked much later.
 	widenEvery = 8 * time.Millisecond
+	widenLate  = 150 * time.Millisecond
 	// maxChase is how many hand-offs a request follows before it is flooded.
 	maxChase = 6
 	// justLeft is how long a token may be in flight, and so miss a flood.
@@ -103,6 +106,10 @@ func (f *forwarding) askForTokens() {
 			f.timer.Within(widenEvery)
 			return
 		}
+		if open >= count && f.sought(n) && longest < widenLate {
+			f.timer.Within(widenLate - longest)
+			continue
+		}
 		want, _ := f.Demand(n)
 		f.request(n, want)
 		f.timer.Within(firstWait)
@@ -112,9 +119,12 @@ func (f *forwarding) askForTokens() {
 
 // cost ranks the tokens that this node might ask for.
 func (f *forwarding) cost(n int) int {
-	const unknown, closed = 1 << 8, 1 << 9
+	const unknown, sought, closed = 1 << 8, 1 << 9, 1 << 10
 	if !f.Open(n) {
 		return closed
+	}
+	if f.sought(n) {
+		return sought + int((uint32(f.Env.ID)+uint32(n))%uint32(len(f.tracks))) // spreads the waiters
 	}
 	if hops, known := f.Links.Route.Hops(f.Where(n).Node); known {
 		return hops
@@ -128,7 +138,7 @@ func (f *forwarding) cost(n int) int {
 func (f *forwarding) request(n int, want lock.Want) {
 	t, where := &f.tracks[n], f.Where(n)
 	a := &t.ask
-	racing := t.sought && f.Env.Since(t.announced) < 2*busyGap && f.Env.Since(t.left) > justLeft
+	racing := f.sought(n) && f.Env.Since(t.left) > justLeft
 	lost := a.doubted || racing || where.Node == 0 || !f.Live(where.Node)
 	q := request{waiter: f.self(want), slot: n, fence: where.Fence, confirm: a.at != 0 || lost}
 	if lost {
@@ -143,9 +153,10 @@ func (f *forwarding) request(n int, want lock.Want) {
 		wait = min(2*a.wait, lastWait)
 	case a.doubted:
 		wait = min(2*a.wait, queuedWait)
-	case a.at != 0:
+	case q.confirm:
 		wait = 2 * firstWait
 	}
+	wait = max(wait, min(slowTrips*f.Links.Link.RoundTrip(), queuedWait))
 	*a = ask{at: f.Env.Now(), wait: wait, priority: want.Priority, epoch: where.Epoch(), doubted: q.confirm}
 }
 
