@@ -7,6 +7,7 @@
 package krlf
 
 import (
+	"slices"
 	"time"
 
 	"manetd/internal/lease/slot"
@@ -60,9 +61,9 @@ type track struct {
 	queue queue // while the token is elsewhere: the requests that came ahead of it
 	ask   ask
 
-	here, holding bool // at the last step
-	arrived, left proto.Time
-	turn          bool // it came for this node, which has not used it yet
+	here, holding           bool // at the last step
+	arrived, released, left proto.Time
+	turn                    bool // it came for this node, which has not used it yet
 
 	untold    bool // it has come here since its position was last announced
 	announced proto.Time
@@ -96,7 +97,7 @@ func (f *forwarding) observe() {
 	for n := range f.tracks {
 		t := &f.tracks[n]
 		if t.holding && !f.Holding(n) {
-			f.released = f.Env.Now()
+			f.released, t.released = f.Env.Now(), f.Env.Now()
 		}
 		if t.here && !f.Has(n) || !f.Has(n) && t.queue.olderThan(f.Env.Now().Add(-time.Second)) {
 			t.queue = queue{} // its waiters ask again
@@ -104,11 +105,23 @@ func (f *forwarding) observe() {
 		t.here, t.holding = f.Has(n), f.Holding(n)
 	}
 	if f.Waiting() > f.waiting {
-		f.eager = f.released != 0 && f.Env.Since(f.released) < eagerWithin
-		if f.eager {
-			f.pause += (f.Env.Since(f.released) - f.pause) / 8
+		pause := f.idleFor()
+		if f.eager = pause < eagerWithin; f.eager {
+			f.pause += (min(pause, 2*linger) - f.pause) / 8
 		}
 	}
+}
+
+// idleFor returns how long no client here has held a slot. A client's next
+// request can overtake its release, so one that finds a holder counts as prompt.
+func (f *forwarding) idleFor() time.Duration {
+	if slices.ContainsFunc(f.tracks, func(t track) bool { return t.holding }) {
+		return 0
+	}
+	if f.released == 0 {
+		return eagerWithin
+	}
+	return f.Env.Since(f.released)
 }
 
 func (f *forwarding) admit(n int) bool {
@@ -121,17 +134,7 @@ func (f *forwarding) admit(n int) bool {
 }
 
 // expected reports whether an eager client is about to ask again.
-func (f *forwarding) expected() bool {
-	if !f.eager || !f.Able() {
-		return false
-	}
-	for n := range f.tracks {
-		if f.Holding(n) {
-			return true
-		}
-	}
-	return f.Env.Since(f.released) < eagerWithin
-}
+func (f *forwarding) expected() bool { return f.eager && f.Able() && f.idleFor() < eagerWithin }
 
 // serve gives a token that is free to the next in its queue.
 func (f *forwarding) serve(n int) {
@@ -149,8 +152,8 @@ func (f *forwarding) serve(n int) {
 		return
 	}
 	visit := f.Env.Since(t.arrived)
-	if visit < quantum && f.expected() && f.released >= t.arrived && want.Priority >= t.queue.highest() {
-		if rest := linger - f.Env.Since(f.released); !f.admit(n) && rest > 0 && f.pause < linger {
+	if visit < quantum && f.expected() && t.released >= t.arrived && want.Priority >= t.queue.highest() {
+		if rest := linger - f.Env.Since(t.released); !f.admit(n) && rest > 0 && f.pause < linger*3/2 {
 			f.timer.Within(rest)
 			return
 		}

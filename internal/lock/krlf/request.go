@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	firstWait  = 80 * time.Millisecond // before a request is repeated
-	queuedWait = time.Second           // once it is known to be in the queue
+	firstWait  = 80 * time.Millisecond   // before a request is repeated
+	queuedWait = 1500 * time.Millisecond // once it is known to be in the queue
 	lastWait   = 4 * time.Second
 	slowTrips  = 32 // and at least so many round trips, so that repeats do not feed congestion
 	// widenEvery is how long a waiter gives one token before it also asks another.
@@ -77,14 +77,18 @@ func (f *forwarding) askForTokens() {
 	}
 	var unasked []int
 	var longest time.Duration
-	open := 0
+	open, here := 0, 0
 	for n := range f.tracks {
 		want, wanted := f.Demand(n)
 		a := &f.tracks[n].ask
-		if !wanted || f.Has(n) {
+		if !wanted {
 			continue
 		}
 		longest = max(longest, f.Env.Since(want.Since))
+		if f.Has(n) {
+			here++
+			continue
+		}
 		if a.epoch != f.Where(n).Epoch() || a.priority != want.Priority || a.doubted && grown {
 			*a = ask{}
 		}
@@ -106,7 +110,7 @@ func (f *forwarding) askForTokens() {
 			f.timer.Within(widenEvery)
 			return
 		}
-		if open >= count && f.sought(n) && longest < widenLate {
+		if open+here >= count && f.sought(n) && longest < widenLate {
 			f.timer.Within(widenLate - longest)
 			continue
 		}
@@ -152,7 +156,7 @@ func (f *forwarding) request(n int, want lock.Want) {
 	case a.doubted && f.Def.Mode == lock.Roaming:
 		wait = min(2*a.wait, lastWait)
 	case a.doubted:
-		wait = min(2*a.wait, queuedWait)
+		wait = min(2*a.wait, queuedWait/2)
 	case q.confirm:
 		wait = 2 * firstWait
 	}
