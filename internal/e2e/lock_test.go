@@ -100,6 +100,7 @@ func TestBadLockRequestsChangeNothing(t *testing.T) {
 	}
 }
 
+//nolint:bodyclose // the connections are closed instead
 func TestLockOverPlainHTTP(t *testing.T) {
 	m := startLocks(t, labtest.Each(func(n *lab.Node) { n.Daemon.Skew.Offset = time.Hour }))
 	post := func(target string) (*net.UnixConn, *http.Response) {

@@ -61,7 +61,7 @@ type guardian struct {
 	group   int
 	expires time.Duration // on CLOCK_BOOTTIME; 0 for a slot with no lease
 	killAt  time.Duration // 0 until the job is being stopped
-	exited  bool // the command ended by itself, though it may have left children
+	exited  bool          // the command ended by itself, though it may have left children
 	result  Result
 }
 
