@@ -19,8 +19,7 @@ const (
 	wantMost    = 8
 
 	settleFor = 50 * time.Millisecond // digests differ while a chunk is on its way
-	syncGap   = 200 * time.Millisecond
-	busySync  = 2 * time.Second // between comparisons while chunks keep coming
+	busySync  = 2 * time.Second       // more between comparisons while chunks keep coming
 )
 
 // repairer asks neighbours for a stream's missing chunks.
@@ -186,9 +185,9 @@ func (s *Service) announce() {
 
 func (s *Service) receiveDigest(from proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
-	digest, gap := r.Uint32(), syncGap
+	digest, gap := r.Uint32(), 4*s.links.Neighbors.Soon()
 	if s.env.Since(s.changedAt) < settleFor {
-		gap = busySync
+		gap += busySync
 	}
 	if r.Err() == nil && digest != s.digest && s.env.Since(s.syncedAt) > gap && s.links.Neighbors.Up(from) {
 		s.syncedAt = s.env.Now()

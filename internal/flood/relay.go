@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	crowded  = 5 // senders
 	maxOpen  = 1024
 	minCheck = 6 * time.Millisecond
 	maxCheck = 300 * time.Millisecond
@@ -49,10 +50,39 @@ func (s *Service) passOn(id name, wire []byte, m Message, opt Options) {
 	f.senders = append(make([]sender, 0, 4), sender{id: m.Via})
 	if duty {
 		// Relays that cannot hear each other would collide if all sent at once.
-		f.timer.After(s.env.Between(0, 3*airtime(wire)))
+		f.timer.After(s.env.Between(0, time.Duration(max(3, s.rivals(opt)/2))*airtime(wire)))
 	} else {
 		f.timer.After(s.patience(f) * 3 / 2)
 	}
+}
+
+// rivals counts the neighbours that may relay the same flood. They are many
+// only where there is no backbone yet, or the flood does without it.
+func (s *Service) rivals(opt Options) int {
+	rivals := s.link.Crowd()
+	for _, n := range s.neighbors.All() {
+		if !n.Relay && opt.Hops == 0 {
+			rivals--
+		}
+	}
+	return rivals
+}
+
+// saturated reports whether so many have sent a flood that each neighbour has
+// had it three times. One whose links we do not know is taken to be like us.
+func (s *Service) saturated(f *relay) bool {
+	return len(f.senders) >= crowded && !slices.ContainsFunc(s.neighbors.All(), func(n *neighbors.Neighbor) bool {
+		copies := 0
+		for _, from := range f.senders {
+			if from.id == n.ID {
+				return false
+			}
+			if n.Linked(from.id) {
+				copies++
+			}
+		}
+		return n.TwoWay && copies < 3 && len(n.Links) > 0 && len(f.senders) < 3*crowded
+	})
 }
 
 // airtime is about what a message takes at 6 Mbit/s, Wi-Fi's multicast rate.
@@ -62,7 +92,7 @@ func airtime(wire []byte) time.Duration {
 
 // patience is how long a neighbour may take to pass a flood on.
 func (s *Service) patience(f *relay) time.Duration {
-	wait := min(max(minCheck, 2*s.link.RoundTrip()), maxCheck) + 4*airtime(f.wire)
+	wait := min(max(minCheck, 2*s.link.RoundTrip()), maxCheck) + time.Duration(max(4, s.rivals(f.opt)))*airtime(f.wire)
 	return s.env.Between(wait, wait*3/2)
 }
 
@@ -76,7 +106,8 @@ func (s *Service) overheard(f *relay, from proto.NodeID, hops int) {
 }
 
 func (s *Service) due(f *relay) {
-	if f.duty && f.sent == 0 || slices.ContainsFunc(s.neighbors.All(), func(n *neighbors.Neighbor) bool { return s.mayLack(f, n) }) {
+	wanted := f.duty && f.sent == 0 || slices.ContainsFunc(s.neighbors.All(), func(n *neighbors.Neighbor) bool { return s.mayLack(f, n) })
+	if wanted && !s.saturated(f) {
 		s.transmit(f)
 	} else {
 		delete(s.open, f.id)

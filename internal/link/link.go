@@ -56,7 +56,7 @@ type Service struct {
 	peers           map[proto.NodeID]*peer
 	sweep           *proto.Timer
 	challengesUntil proto.Time // paces challenges
-	toChallenge     []*peer
+	gathered        []message
 	segments        uint64        // ever queued; a new channel counts on from here
 	rtt             time.Duration // smoothed over all neighbours
 
@@ -137,3 +137,6 @@ func tell[T Frame | proto.NodeID](listeners []func(T), event T) {
 		f(event)
 	}
 }
+
+// Crowd returns how many nodes are heard, trusted yet or not.
+func (s *Service) Crowd() int { return len(s.peers) }

@@ -123,7 +123,7 @@ func (s *Service) fill(p *peer, c *sender) {
 	}
 	if c.flying > 0 && c.deadline.Due() == proto.Never {
 		c.tries, c.triedAt = 1, s.env.Now()
-		c.deadline.After(p.channels.timeout(c))
+		c.deadline.After(s.timeout(p.channels, c))
 	}
 }
 
@@ -140,9 +140,10 @@ func (s *Service) postSegment(p *peer, c *sender, i int, byMulticast bool) {
 
 func (s *Service) stampNow() uint16 { return uint16(s.env.Now() / proto.Time(stampUnit)) }
 
-// timeout follows RFC 6298, with time added for large frames to cross the air.
-func (ch *channels) timeout(c *sender) time.Duration {
-	wait := max(ch.rtt+4*ch.jitter, minTimeout)
+// timeout follows RFC 6298, with time added for a turn in a crowd, and for large
+// frames to cross the air.
+func (s *Service) timeout(ch *channels, c *sender) time.Duration {
+	wait := max(ch.rtt+4*ch.jitter, minTimeout, time.Duration(len(s.peers))*minTimeout/crowded)
 	for _, seg := range c.queue[:c.flying] {
 		wait += time.Duration(len(seg.data)) * 4 * time.Microsecond
 	}
@@ -172,7 +173,7 @@ func (s *Service) retry(p *peer, class proto.Class) {
 			}
 		}
 	}
-	c.deadline.After(p.channels.timeout(c))
+	c.deadline.After(s.timeout(p.channels, c))
 }
 
 // abandon fails all that waits for a peer. The next segment's base tells the

@@ -11,9 +11,10 @@ import (
 // that it names in the answer.
 const (
 	freshFor     = 500 * time.Millisecond
-	maxHeld      = 4 // frames of one stranger
+	crowded      = 20 // peers
+	maxHeld      = 4  // frames of one stranger
 	firstRetry   = 20 * time.Millisecond
-	retryPerPeer = 10 * time.Millisecond
+	retryPerPeer = 12 * time.Millisecond
 	slowestRetry = 5 * time.Second
 	challengeGap = 2 * time.Millisecond // on average, over all strangers
 
@@ -82,31 +83,30 @@ func (s *Service) challengeIfDue(p *peer) {
 	if p.nonce == 0 || now.Sub(p.nonceAt) > slowestRetry {
 		p.nonce, p.nonceAt = s.env.Rand.Uint64()|1, now
 	}
-	// In a crowd all meet at once: they gather their challenges into few frames,
-	// and allow for the queue that the answers make.
 	crowd := time.Duration(len(s.peers))
 	p.retryAt = now.Add(min((firstRetry+crowd*retryPerPeer)<<min(p.challenges, 10), slowestRetry))
 	p.challenges++
-	if len(p.waiting) > 0 {
-		s.challenge(p, false)
-		return
-	}
-	if s.toChallenge = append(s.toChallenge, p); len(s.toChallenge) == 1 {
-		s.env.After(s.env.Between(0, (4+min(crowd, 30))*time.Millisecond), func() {
-			for _, p := range s.toChallenge {
-				s.challenge(p, true)
-			}
-			s.toChallenge = nil
-		})
+	var w proto.Writer
+	w.Uint64(p.nonce)
+	if m := (message{kind: kindChallenge, label: kindChallenge, body: w}); len(p.waiting) > 0 {
+		s.post(p, m, false)
+	} else {
+		s.gather(p, m)
 	}
 }
 
-func (s *Service) challenge(p *peer, byMulticast bool) {
-	if p.nonce != 0 {
-		var w proto.Writer
-		w.Uint64(p.nonce)
-		s.post(p, message{kind: kindChallenge, label: kindChallenge, body: w}, byMulticast)
+// gather multicasts a handshake message after a wait that grows with the crowd.
+// Nodes that all meet at once then send a few full frames each, not one for
+// every pair.
+func (s *Service) gather(p *peer, m message) {
+	m.to = p.id
+	if s.gathered = append(s.gathered, m); len(s.gathered) > 1 {
+		return
 	}
+	wait := time.Duration(2+len(s.peers)) * time.Millisecond
+	s.env.After(s.env.Between(wait/2, wait*2), func() {
+		s.multicast, s.gathered = append(s.multicast, s.gathered...), nil
+	})
 }
 
 func (s *Service) handshake(p *peer, kind proto.Kind, body []byte) error {
@@ -145,7 +145,12 @@ func (s *Service) answer(p *peer, nonce uint64) {
 	w.Text(s.env.Name)
 	again := nonce == p.theirNonce
 	p.theirNonce = nonce
-	s.post(p, message{kind: kindAnswer, label: kindAnswer, body: w}, again)
+	m := message{kind: kindAnswer, label: kindAnswer, body: w}
+	if again || len(s.peers) > crowded {
+		s.gather(p, m)
+	} else {
+		s.post(p, m, false)
+	}
 	if !p.trusted && !again && p.challenges > 2 {
 		p.retryAt = 0 // it hears us at last
 	}

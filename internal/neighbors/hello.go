@@ -22,7 +22,6 @@ const (
 	flagRelay = 1 << iota
 	flagBackup
 	flagList
-	flagReply // to a probe: not one of the series
 )
 
 var (
@@ -32,16 +31,17 @@ var (
 
 // interval is short while about half of the links have changed within a few seconds.
 func (s *Service) interval() time.Duration {
-	if s.churn > 8*len(s.all) {
+	if s.churn > 8*len(s.all) && s.Soon() < busyInterval/2 {
 		return busyInterval
 	}
 	return calmInterval
 }
 
 // Soon is the longest that HelloSoon waits. It grows with the crowd that may
-// want to say the same.
+// want to say the same, and with the length of its lists.
 func (s *Service) Soon() time.Duration {
-	return 2*helloGap + time.Duration(len(s.all))*2*time.Millisecond
+	crowd := time.Duration(s.link.Crowd())
+	return min(2*helloGap+crowd*(time.Millisecond+crowd*50*time.Microsecond), calmInterval)
 }
 
 // HelloSoon sends the next hello within Soon.
@@ -160,12 +160,10 @@ func (s *Service) receiveHello(from proto.NodeID, body []byte) error {
 		return proto.ErrMalformed
 	}
 	n := s.ensure(from)
-	if n == nil || n.samples > 0 && n.seq-seq < 8 && (n.seq != seq || flags&flagReply == 0) {
+	if n == nil || n.samples > 0 && n.seq-seq < 8 {
 		return nil // overtaken by a later one
 	}
-	if flags&flagReply == 0 {
-		n.record(seq)
-	}
+	n.record(seq)
 	n.Relay, n.Needy, n.interval = flags&flagRelay != 0, needy, interval
 	s.watch.Within(2 * interval)
 	if flags&flagList != 0 {
@@ -193,17 +191,26 @@ func (n *Neighbor) record(seq byte) {
 	n.penalty = max(n.penalty-1, 0)
 }
 
+// mayProbe paces probes, which in a crowd could fill the air that they test.
+func (s *Service) mayProbe() bool {
+	if s.env.Now() < s.probeAt {
+		return false
+	}
+	s.probeAt = s.env.Now().Add(s.Soon())
+	return true
+}
+
 func (s *Service) askForList(n *Neighbor) {
-	if s.env.Since(n.asked) > calmInterval {
+	if s.env.Since(n.asked) > calmInterval && s.mayProbe() {
 		n.asked = s.env.Now()
 		s.link.Send(n.ID, kindProbe, []byte{flagList}, proto.Urgent, nil)
 	}
 }
 
-func (s *Service) receiveProbe(from proto.NodeID, body []byte) error {
+func (s *Service) receiveProbe(_ proto.NodeID, body []byte) error {
 	if proto.NewReader(body).Byte()&flagList != 0 {
-		s.repeats = min(s.repeats, 1) // this version is out, so a change takes a new one
-		s.link.Send(from, kindHello, s.encode(flagList|flagReply), proto.Urgent, nil)
+		s.repeats = max(s.repeats, 1)
+		s.HelloSoon()
 	}
 	return nil
 }

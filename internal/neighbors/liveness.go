@@ -72,7 +72,11 @@ func (s *Service) checkSilence() {
 			wait = forgetAfter
 		case silence < wait || n.probing:
 		case s.departures < 2 || s.departures%12 == 0 || n.Quality < 0.7:
-			s.probe(n)
+			if s.mayProbe() {
+				s.probe(n)
+			} else {
+				wait = silence + s.Soon()
+			}
 		case silence < n.interval*5/2:
 			wait = n.interval * 5 / 2
 		default:

@@ -73,7 +73,8 @@ type Service struct {
 	relay   bool
 	seq     byte
 	version byte
-	repeats int // hellos that have yet to carry the list
+	repeats int        // hellos that have yet to carry the list
+	probeAt proto.Time // no probe before
 	helloAt proto.Time
 	hello   *proto.Timer
 	watch   *proto.Timer

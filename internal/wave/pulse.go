@@ -82,7 +82,7 @@ func (s *Service) sendPulse() {
 	s.lead.depth = p.depth
 	p.hash, s.wanted = s.hash, s.hash
 	if now.Sub(s.lead.since) < quickFor || 10*len(p.change.joined) > len(s.list) {
-		p.period = min(max(quickPeriod, time.Duration(p.depth+2)*(2*periodUnit+2*s.link.RoundTrip())), Period).Round(periodUnit)
+		p.period = min(max(quickPeriod, 3*s.neighbors.Soon(), time.Duration(p.depth+2)*(2*periodUnit+2*s.link.RoundTrip())), Period).Round(periodUnit)
 	}
 	s.begin(p, flood.Message{Origin: s.env.ID})
 	s.round.vouch = true
@@ -160,7 +160,7 @@ func (s *Service) receivePulse(m flood.Message) (relay bool, err error) {
 // missed asks a neighbour for a pulse that its echo shows we did not get, or
 // that comes from another root, which may be the better one.
 func (s *Service) missed(neighbor proto.NodeID) {
-	if s.env.Since(s.askedAt) > quickPeriod/2 && s.neighbors.Up(neighbor) {
+	if s.env.Since(s.askedAt) > 3*s.neighbors.Soon() && s.neighbors.Up(neighbor) {
 		s.askedAt = s.env.Now()
 		s.link.Send(neighbor, kindMissed, nil, proto.Urgent, nil)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"manetd/internal/neighbors"
 	"manetd/internal/proto"
 )
 
@@ -13,7 +14,6 @@ const MaxMembers = 2048
 
 const (
 	keptSteps  = 8
-	maxWaiting = 64
 	fetchRetry = 400 * time.Millisecond
 )
 
@@ -29,6 +29,7 @@ type roster struct {
 	fetching bool
 	fetch    *proto.Timer
 	waiting  []fetch // neighbours that asked before we had it ourselves
+	serving  bool
 	history
 }
 
@@ -153,38 +154,42 @@ func (s *Service) askForMembers() {
 		w.Uint64(s.hash)
 		s.fetching = true
 		s.link.Send(s.source, kindFetch, w, proto.Urgent, nil)
-		s.env.After(fetchRetry+time.Duration(s.root.size)*time.Millisecond, func() { s.fetching = false })
+		s.env.After(fetchRetry+s.neighbors.Soon()+time.Duration(s.root.size)*time.Millisecond, func() { s.fetching = false })
 	}
 	s.fetch.After(fetchRetry)
 }
 
 func (s *Service) receiveFetch(from proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
-	if have := r.Uint64(); r.Err() == nil && len(s.waiting) < maxWaiting {
+	if have := r.Uint64(); r.Err() == nil && len(s.waiting) < neighbors.Max {
 		s.waiting = append(slices.DeleteFunc(s.waiting, func(f fetch) bool { return f.from == from }), fetch{from, have})
 	}
-	if s.hash == s.wanted {
-		s.serveWaiting()
-	}
+	s.serveWaiting()
 	return r.Err()
 }
 
-// serveWaiting sends each neighbour the steps from its list, or from nothing.
+// serveWaiting sends a neighbour the steps from its list, or from nothing. It
+// serves one at a time, so that a crowd does not overrun the radio's queue.
 func (s *Service) serveWaiting() {
-	for _, f := range s.waiting {
-		steps := []step{{joined: s.list}}
-		if i := slices.IndexFunc(s.steps, func(c step) bool { return c.from == f.have }); i >= 0 {
-			steps = s.steps[i:]
-		}
-		var w proto.Writer
-		w.Uint64(steps[0].from)
-		w.Count(len(steps))
-		for _, c := range steps {
-			c.encode(&w)
-		}
-		s.link.Send(f.from, kindSteps, w, proto.Normal, nil)
+	if s.serving || len(s.waiting) == 0 || s.hash != s.wanted {
+		return
 	}
-	s.waiting = nil
+	f := s.waiting[0]
+	s.waiting, s.serving = s.waiting[1:], true
+	steps := []step{{joined: s.list}}
+	if i := slices.IndexFunc(s.steps, func(c step) bool { return c.from == f.have }); i >= 0 {
+		steps = s.steps[i:]
+	}
+	var w proto.Writer
+	w.Uint64(steps[0].from)
+	w.Count(len(steps))
+	for _, c := range steps {
+		c.encode(&w)
+	}
+	s.link.Send(f.from, kindSteps, w, proto.Normal, func(bool) {
+		s.serving = false
+		s.serveWaiting()
+	})
 }
 
 func (s *Service) receiveSteps(_ proto.NodeID, body []byte) error {

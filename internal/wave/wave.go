@@ -118,7 +118,7 @@ type Stats struct {
 func New(env *proto.Env, links *link.Service, near *neighbors.Service, floods *flood.Service) *Service {
 	s := &Service{env: env, link: links, neighbors: near, flood: floods}
 	s.apply(step{joined: []Member{s.self()}})
-	s.pulse = env.After(env.Between(100*time.Millisecond, 300*time.Millisecond), s.sendPulse)
+	s.pulse = env.After(env.Between(100*time.Millisecond, 300*time.Millisecond), s.pulseDue)
 	s.echo = env.NewTimer(s.sendEcho)
 	s.late = env.NewTimer(s.sendLate)
 	s.fetch = env.NewTimer(s.askForMembers)
@@ -130,6 +130,16 @@ func New(env *proto.Env, links *link.Service, near *neighbors.Service, floods *f
 	links.Handle(kindFetch, s.receiveFetch)
 	links.Handle(kindSteps, s.receiveSteps)
 	return s
+}
+
+// pulseDue lets a node that has just started in a crowd first hear the others
+// out, or all would claim the root at once.
+func (s *Service) pulseDue() {
+	if soon := s.neighbors.Soon(); s.root.id == 0 && s.rank == 0 && s.env.Since(s.env.Started) < 2*soon {
+		s.pulse.After(s.env.Between(soon, 2*soon))
+		return
+	}
+	s.sendPulse()
 }
 
 // Attach names the one rider.

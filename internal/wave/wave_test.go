@@ -153,3 +153,13 @@ func TestMembersHoldWhereAWaveTakesLongerThanItsPeriod(t *testing.T) {
 	net.Run(10 * time.Second)
 	net.Throughout(time.Minute, "them to stay listed", lists(net, 30, "n1", "n17", "n30"))
 }
+
+func TestCrowdThatBootsAtOnceDoesNotJamItself(t *testing.T) {
+	net := simtest.From(t, scenario.New(), simtest.Set("nodes.count=80"), simtest.Set("movement.width=100"))
+	net.Run(6 * time.Second)
+	before := net.Medium.Counters()
+	net.Run(2 * time.Second)
+	if air := net.Medium.Counters().Since(before).Airtime; !lists(net, 80, net.Names()...)() || air > 400*time.Millisecond {
+		t.Fatalf("n1 lists %d of 80, and the air was busy for %v of 2 s", len(net.Node("n1").Wave.Members()), air)
+	}
+}
