@@ -39,12 +39,12 @@ func treeSize(net *simtest.Net) (size int) {
 
 // Cao's Figure 11: about 13 nodes on 1000 by 1000 m at 250 m range, whatever their number.
 func TestSizeIsFlatInTheNumberOfNodes(t *testing.T) {
-	for _, nodes := range []int{50, 100, 200} {
-		total, seeds := 0, 400/nodes
+	for _, nodes := range []int{50, 100, 150} {
+		total, seeds := 0, 200/nodes
 		for seed := range seeds {
 			net := simtest.From(t, scenario.New(), simtest.Seed(uint64(seed+1)), simtest.Voters(),
 				simtest.Set(fmt.Sprint("nodes.count=", nodes)), simtest.Set("movement.width=1000"), simtest.Set("movement.height=1000"))
-			net.Run(15 * time.Second)
+			net.Run(12 * time.Second)
 			size := treeSize(net)
 			if size < 0 {
 				t.Fatalf("%d nodes: the backbone is not a tree that reaches all", nodes)

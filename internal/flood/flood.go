@@ -128,7 +128,8 @@ func (s *Service) receive(from proto.NodeID, wire []byte) error {
 	if f := s.open[id]; f != nil {
 		s.overheard(f, from, hops)
 	}
-	if id.origin == s.env.ID {
+	// Replies follow a flood's path back, so it must not come over a one-way link.
+	if n := s.neighbors.Get(from); id.origin == s.env.ID || n != nil && n.Deaf() {
 		return nil
 	}
 	first := s.isNew(id)

@@ -115,7 +115,7 @@ func (s *Service) OneWay() (peers []link.Peer) {
 	}
 	for _, n := range s.all {
 		p, known := s.link.Peer(n.ID)
-		if known && !n.TwoWay && (!n.hearsUs || n.failures > 1) && n.heard > n.failedAt && s.env.Since(n.heard) < oneWayAfter {
+		if known && !n.TwoWay && (n.Deaf() || n.failures > 1 && n.heard > n.failedAt) && s.env.Since(n.heard) < oneWayAfter {
 			peers = append(peers, p)
 		}
 	}

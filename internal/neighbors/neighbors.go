@@ -56,6 +56,9 @@ func (n *Neighbor) Linked(id proto.NodeID) bool {
 // Good reports whether the link is fit to be chosen where there is a choice.
 func (n *Neighbor) Good() bool { return n.TwoWay && n.Quality >= 0.5 && !n.Overdue() }
 
+// Deaf reports whether the neighbour has said that it does not hear us.
+func (n *Neighbor) Deaf() bool { return !n.TwoWay && n.listed && !n.hearsUs }
+
 // Overdue reports whether the neighbour has missed a hello while links are
 // coming and going, so that it has quite likely left.
 func (n *Neighbor) Overdue() bool { return n.table.env.Now() > n.Due() && n.table.Changing() }

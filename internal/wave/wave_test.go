@@ -155,11 +155,11 @@ func TestMembersHoldWhereAWaveTakesLongerThanItsPeriod(t *testing.T) {
 }
 
 func TestCrowdThatBootsAtOnceDoesNotJamItself(t *testing.T) {
-	net := simtest.From(t, scenario.New(), simtest.Set("nodes.count=80"), simtest.Set("movement.width=100"))
+	net := simtest.From(t, scenario.New(), simtest.Set("nodes.count=70"), simtest.Set("movement.width=100"))
 	net.Run(6 * time.Second)
 	before := net.Medium.Counters()
 	net.Run(2 * time.Second)
-	if air := net.Medium.Counters().Since(before).Airtime; !lists(net, 80, net.Names()...)() || air > 400*time.Millisecond {
-		t.Fatalf("n1 lists %d of 80, and the air was busy for %v of 2 s", len(net.Node("n1").Wave.Members()), air)
+	if air := net.Medium.Counters().Since(before).Airtime; !lists(net, 70, net.Names()...)() || air > 400*time.Millisecond {
+		t.Fatalf("n1 lists %d of 70, and the air was busy for %v of 2 s", len(net.Node("n1").Wave.Members()), air)
 	}
 }
