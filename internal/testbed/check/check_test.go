@@ -19,8 +19,8 @@ func sound() *history.History {
 	nodes := []string{"a", "b", "c", "d"}
 	chain := history.Graph{{1}, {0, 2}, {1, 3}, {2}}
 	h := &history.History{Nodes: nodes, Voters: nodes[:3], Stop: 30 * s, End: 60 * s}
-	for i := range time.Duration(3) {
-		snapshot := history.Snapshot{At: (58 + i) * s, Truth: history.Truth{Links: chain, AllLinks: chain, Running: []bool{true, true, true, true}}}
+	for i := range 3 {
+		snapshot := history.Snapshot{At: time.Duration(58+i) * s, Truth: history.Truth{Links: chain, AllLinks: chain, Running: []bool{true, true, true, true}}}
 		for _, name := range nodes {
 			snapshot.Views = append(snapshot.Views, &history.View{Members: nodes, Backbone: name == "b" || name == "c", LocksReady: true})
 		}

@@ -65,7 +65,7 @@ func (s *Sim) transmit(at time.Duration, p Packet, try int) {
 type burst struct {
 	at      time.Duration
 	from    int
-	reached time.Duration
+	reached int
 }
 
 func (s *Sim) deliver(at time.Duration, to int, p Packet) {
@@ -76,7 +76,7 @@ func (s *Sim) deliver(at time.Duration, to int, p Packet) {
 	if s.burst.at != at || s.burst.from != p.From {
 		s.burst = burst{at: at, from: p.From}
 	}
-	late := h.Clock.RxBias + upTo(h.chance, h.Clock.RxJitter) + h.Clock.RxStep*s.burst.reached
+	late := h.Clock.RxBias + upTo(h.chance, h.Clock.RxJitter) + h.Clock.RxStep*time.Duration(s.burst.reached)
 	s.burst.reached++
 	if h.Clock.RxTail > 0 && h.chance.IntN(100) == 0 {
 		late += upTo(h.chance, h.Clock.RxTail)

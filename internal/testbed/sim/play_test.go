@@ -45,7 +45,7 @@ func TestSameSeedSameBytes(t *testing.T) {
 	digest := func(seed uint64) string {
 		sum := sha256.New()
 		mesh := start(t, stormy(seed), sim.Options{})
-		mesh.Tap = func(p sim.Packet) { fmt.Fprintln(sum, mesh.Now(), p.From, p.To, p.Data) }
+		mesh.Tap = func(p sim.Packet) { fmt.Fprintf(sum, "%d %d %d %x\n", mesh.Now(), p.From, p.To, p.Data) }
 		if err := report.New("simulator", seed, mesh.Play(nil)).WriteJSON(sum); err != nil {
 			t.Fatal(err)
 		}
