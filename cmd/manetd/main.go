@@ -38,6 +38,10 @@ func commands() []commandGroup {
 			atCommand(),
 			publishCommand(),
 			subscribeCommand(),
+			setCommand(),
+			unsetCommand(),
+			valuesCommand(),
+			queryCommand(),
 		}},
 		{"Experiment", []*cobra.Command{
 			demoCommand(),

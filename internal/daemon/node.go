@@ -11,9 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"manetd/internal/build"
 	"manetd/internal/config"
 	"manetd/internal/node"
 	"manetd/internal/proto"
+	"manetd/internal/query"
 	"manetd/internal/transport"
 )
 
@@ -32,6 +34,7 @@ func (d *Daemon) nodeConfig(now proto.Time, keys []proto.Key) node.Config {
 		Voters:    d.Config.Voters,
 		StateID:   d.store.ID(),
 		DiskFault: d.store.Fault(),
+		Query:     query.Config{Version: build.Version()},
 		WallClock: int64(now) + d.Clock.WallOffset(),
 	}
 }

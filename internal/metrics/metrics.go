@@ -19,6 +19,7 @@ var sources = []func(*Page, *node.Node){
 	meshMetrics,
 	broadcastMetrics,
 	timeMetrics,
+	queryMetrics,
 	lockMetrics,
 	leaseMetrics,
 }

@@ -19,6 +19,7 @@ import (
 	"manetd/internal/lock/krlf"
 	"manetd/internal/neighbors"
 	"manetd/internal/proto"
+	"manetd/internal/query"
 	"manetd/internal/route"
 	"manetd/internal/wave"
 )
@@ -40,6 +41,8 @@ type Config struct {
 	LeaseFault lease.Fault // for tests alone
 	LockFault  slot.Fault  // likewise
 
+	Query query.Config
+
 	WallClock int64 // Unix nanoseconds at the start, as the host believes
 }
 
@@ -54,6 +57,7 @@ type Node struct {
 	Route     *route.Service
 	Broadcast *broadcast.Service
 	Clock     *clock.Service
+	Query     *query.Service
 	Lease     *lease.Service
 	Locks     *lock.Service
 }
@@ -80,6 +84,7 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave})
 	n.Broadcast = broadcast.New(env, broadcast.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route})
 	n.Clock = clock.New(env, clock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave}, cfg.WallClock)
+	n.Query = query.New(env, query.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route}, cfg.Query)
 	leases := lease.Config{Voters: cfg.Voters, State: lease.StateID(cfg.StateID), DiskFault: cfg.DiskFault, Fault: cfg.LeaseFault}
 	if n.Lease, err = lease.New(env, leases, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route}, disk); err != nil {
 		return nil, err

@@ -1,0 +1,164 @@
+package query
+
+import (
+	"slices"
+	"time"
+
+	"manetd/internal/proto"
+)
+
+const (
+	// A report leaves once it fills a frame, so that a large result streams up the
+	// tree rather than stopping at each level.
+	fullReport = 900
+	lateDelay  = time.Millisecond // to gather late reports into one
+)
+
+// stage gathers one phase's reports at one node. Waiting for children only
+// saves frames: what comes later is passed on too, and the issuer alone decides
+// when a phase is over.
+type stage struct {
+	q       *session
+	pending report
+
+	opened  bool // we have passed the phase on
+	settled bool // and the neighbours have had time to react
+	closed  bool // our final report has left
+
+	settle, expire, late *proto.Timer
+}
+
+func (st *stage) init(q *session, p phase) {
+	st.q, st.pending = q, report{id: q.id, phase: p}
+	st.settle, st.expire, st.late = q.s.env.NewTimer(st.settleDown), q.s.env.NewTimer(st.close), q.s.env.NewTimer(st.flush)
+}
+
+func (st *stage) open(settle time.Duration) {
+	if !st.opened && !st.closed {
+		st.opened = true
+		st.settle.After(settle)
+		st.expire.After(settle + st.q.s.hold(st.q.level))
+		st.advance()
+	}
+}
+
+func (st *stage) settleDown() {
+	if st.pending.phase == reading {
+		st.q.readAgain()
+	} else if st.q.inviteAgain() {
+		st.settle.After(st.q.s.step())
+		return
+	}
+	st.settled = true
+	st.advance()
+}
+
+// awaited returns the children that have yet to report.
+func (st *stage) awaited() (children []*peer) {
+	for _, p := range st.q.peers {
+		if p.child && !p.lost && !p.reported[st.pending.phase] {
+			children = append(children, p)
+		}
+	}
+	return children
+}
+
+func (st *stage) advance() {
+	if st.opened && !st.closed && st.awaited() == nil && (st.settled || st.pending.phase == reading || st.q.heardAll()) {
+		st.close()
+	}
+}
+
+func (st *stage) close() {
+	if st.closed {
+		return
+	}
+	st.closed = true
+	st.settle.Stop()
+	st.expire.Stop()
+	if st.pending.phase == enrolling {
+		st.pending.entries = append(st.pending.entries, st.q.newEntry().entries...)
+	}
+	st.pending.final = true
+	st.flush()
+}
+
+func (st *stage) add(m report) {
+	repeats := func(a answer) bool {
+		return slices.ContainsFunc(st.pending.answers, func(b answer) bool { return a.node == b.node })
+	}
+	// Totals cannot be taken apart again, so those that share a node stay separate.
+	if st.pending.size()+m.size() > fullReport || slices.ContainsFunc(m.answers, repeats) {
+		st.flush()
+	}
+	st.pending.entries = append(st.pending.entries, m.entries...)
+	st.pending.answers = append(st.pending.answers, m.answers...)
+	st.pending.totals = st.q.aggregate.merge(st.pending.totals, m.totals)
+	if st.closed || st.pending.size() > fullReport {
+		st.late.Within(lateDelay)
+	}
+}
+
+func (st *stage) flush() {
+	m := st.pending
+	st.pending = report{id: m.id, phase: m.phase}
+	st.late.Stop()
+	if m.final || m.size() > 0 {
+		st.q.sendUp(m)
+	}
+}
+
+// sendUp sends a report to the parent. If that has gone, another neighbour of a
+// lower level takes its place, and failing that any route to the issuer does.
+func (q *session) sendUp(m report) {
+	if q.parent == 0 {
+		q.s.sendStraight(m)
+		return
+	}
+	parent := q.peer(q.parent)
+	q.s.links.Link.Send(parent.id, kindReport, m.encode(), proto.Normal, func(ok bool) {
+		if ok {
+			return
+		}
+		parent.lost, q.parent = true, 0
+		for _, p := range q.peers {
+			if p.level < q.level && !p.lost && q.s.links.Neighbors.Up(p.id) {
+				q.parent = p.id
+				break
+			}
+		}
+		q.s.stats.Rerouted++
+		q.sendUp(m)
+	})
+}
+
+// sendStraight sends a report to the issuer, past the tree.
+func (s *Service) sendStraight(m report) {
+	if m.id.issuer != s.env.ID {
+		s.links.Route.Send(m.id.issuer, kindReport, m.encode(), proto.Normal)
+	} else if a := s.asks[m.id]; a != nil {
+		a.take(m)
+	}
+}
+
+// receiveReport takes a report from a neighbour, or from zero if it was routed.
+func (s *Service) receiveReport(from proto.NodeID, body []byte) error {
+	r := proto.NewReader(body)
+	m := decodeReport(r)
+	if r.Err() != nil {
+		return r.Err()
+	}
+	q := s.sessions[m.id]
+	if q == nil || m.id.issuer == s.env.ID {
+		s.sendStraight(m)
+	} else {
+		q.stages[m.phase].add(m)
+	}
+	if q != nil && from != 0 {
+		p := q.peer(from)
+		p.heard, p.child, p.reads = true, true, p.reads || m.phase == reading
+		p.reported[m.phase] = p.reported[m.phase] || m.final
+		q.stages[m.phase].advance()
+	}
+	return nil
+}
