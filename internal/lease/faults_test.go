@@ -12,12 +12,24 @@ import (
 	"manetd/internal/node"
 	"manetd/internal/testbed/sim"
 	"manetd/internal/testbed/sim/simtest"
+	"manetd/internal/wave"
 )
 
 var (
 	seeds     = flag.Uint64("seeds", 40, "how many seeds of random faults to run")
 	firstSeed = flag.Uint64("from", 0, "the first of those seeds")
 )
+
+// recorder keeps the pulses that a rider is given.
+type recorder struct {
+	wave.Rider
+	pulses []wave.Pulse
+}
+
+func (r *recorder) Pulse(p wave.Pulse) bool {
+	r.pulses = append(r.pulses, p)
+	return r.Rider.Pulse(p)
+}
 
 // Each story is safe as the code stands, and must be caught once its rule is removed.
 func TestEachSafetyRuleIsNeeded(t *testing.T) {
@@ -40,6 +52,19 @@ func TestEachSafetyRuleIsNeeded(t *testing.T) {
 			m.Run(8 * time.Second)
 			m.Thaw("e")
 			m.Run(time.Second)
+		},
+		lease.RepeatedPulse: func(m *mesh, _ time.Duration) {
+			tape := &recorder{Rider: m.at("e").Rider()}
+			m.Do("e", func(n *node.Node) { n.Wave.Attach(tape) })
+			m.Run(3 * time.Second)
+			m.Partition("e")
+			m.Run(7 * time.Second)
+			m.Do("e", func(n *node.Node) {
+				for _, p := range tape.pulses {
+					p.Echoed = n.Env.Now()
+					tape.Rider.Pulse(p)
+				}
+			})
 		},
 		lease.RenewExpiring: func(m *mesh, phase time.Duration) {
 			m.Host(m.leader()).Disk.SyncTime = 3 * time.Second

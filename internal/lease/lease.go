@@ -141,6 +141,7 @@ const (
 	NoTakeoverWait   Fault = "no-takeover-wait"   // a new leader does not wait out its predecessor's leases
 	NoMajority       Fault = "no-majority"        // a leader renews, and stays, without a majority's promise
 	LeaseFromArrival Fault = "lease-from-arrival" // a lease counts from the answer, not the request
+	RepeatedPulse    Fault = "repeated-pulse"     // a lease counts from the echo of a pulse that came a second time
 	RenewExpiring    Fault = "renew-expiring"     // the leader renews a session whose end it has proposed
 	SendBeforeSync   Fault = "send-before-sync"   // a voter answers before its disk has the data
 	NoRecoveryWait   Fault = "no-recovery-wait"   // forced recovery does not wait out the old leases

@@ -12,6 +12,7 @@ import (
 const (
 	noteUnit      = 50 * time.Millisecond // of a lease's length, so that it takes one byte
 	maxExceptions = 40
+	maxMarks      = 256 // clusters whose pulses one boot can use; any more renew directly
 )
 
 // rider carries leases on the wave. The leader's note renews every session that
@@ -28,6 +29,24 @@ type voucher struct {
 	exceptions []SessionID
 }
 
+// pulseMarks tell a pulse that is new from one that comes again, as when a
+// neighbour that was frozen relays its backlog. The leader counted the first echo
+// of a pulse, so a lease must never count from a second.
+type pulseMarks struct {
+	latest map[ClusterID]pulseMark
+	fresh  bool // the last pulse was later than any before it
+}
+
+type pulseMark struct{ term, seq uint64 }
+
+func (m *pulseMarks) note(cluster ClusterID, p pulseMark) {
+	old, known := m.latest[cluster]
+	m.fresh = (known || len(m.latest) < maxMarks) && (p.term > old.term || p.term == old.term && p.seq > old.seq)
+	if m.fresh {
+		m.latest[cluster] = p
+	}
+}
+
 // Compose counts the promises in the roll, and renews those who are on it.
 func (s rider) Compose(roll wave.Roll) []byte {
 	if !s.Leading() {
@@ -35,11 +54,13 @@ func (s rider) Compose(roll wave.Roll) []byte {
 	}
 	l := s.lead
 	l.announced = s.env.Now()
+	var length time.Duration
+	var exceptions []SessionID
 	if l.noted {
 		l.countVouches(roll)
+		length, exceptions = l.renewRoll(roll)
 	}
 	l.noted = true
-	length, exceptions := l.renewRoll(roll)
 	w := s.header()
 	w.Uint(l.term)
 	w.Uint(s.table.index)
@@ -109,21 +130,27 @@ func (l *leadership) renewRoll(roll wave.Roll) (length time.Duration, exceptions
 // Pulse takes a renewal from the note. A node with nothing to object to vouches,
 // voter or not, since that costs no bytes.
 func (s rider) Pulse(p wave.Pulse) (vouch bool) {
+	echoedOnce := s.own.pulses.fresh || s.cfg.Fault == RepeatedPulse
+	s.own.pulses.fresh = false
 	if len(p.Note) == 0 {
 		return true
 	}
 	r := proto.NewReader(p.Note)
 	cluster, term := readCluster(r), r.Uint()
 	v := voucher{index: r.Uint(), from: p.Echoed, length: time.Duration(r.Count(math.MaxUint8)) * noteUnit, exceptions: readSessions(r)}
+	if r.Err() != nil {
+		return false
+	}
+	s.own.pulses.note(cluster, pulseMark{term, p.Seq})
 	source := p.Via // it has had the pulse for longer, and so is catching up already
 	if s.table != nil && cluster != s.table.cluster {
 		source = p.Root
 	}
-	if r.Err() != nil || !s.Saw(source, cluster, v.index) {
+	if !s.Saw(source, cluster, v.index) {
 		return false
 	}
 	s.noteLeader(term, p.Root, true)
-	if p.Present && p.Echoed != 0 && v.length > 0 {
+	if echoedOnce && p.Present && p.Echoed != 0 && v.length > 0 {
 		s.own.voucher = v
 		s.redeem()
 		s.changed()

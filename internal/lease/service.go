@@ -111,6 +111,7 @@ func New(env *proto.Env, cfg Config, links Links, disk proto.Disk) (*Service, er
 	}
 	s.log.timer = env.NewTimer(s.fetch)
 	s.own.timer, s.own.lapse = env.NewTimer(s.renew), env.NewTimer(s.lapsed)
+	s.own.pulses.latest = map[ClusterID]pulseMark{}
 	s.proposals.timer = env.NewTimer(s.sendProposals)
 	s.voting = voting{watch: env.NewTimer(s.watchLeader), promised: env.Started, earlier: env.Started}
 	s.gathered.timer = env.NewTimer(s.passOn)

@@ -30,6 +30,7 @@ type ownSession struct {
 	lapse   *proto.Timer
 
 	voucher voucher
+	pulses  pulseMarks
 }
 
 // Session returns this node's session, or zero.

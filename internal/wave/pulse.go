@@ -135,7 +135,7 @@ func (s *Service) receivePulse(m flood.Message) (relay bool, err error) {
 		s.pulse.After(0)
 		return false, nil
 	}
-	seen := Pulse{Root: p.id, Via: m.Via, Note: p.note, Index: -1}
+	seen := Pulse{Root: p.id, Seq: p.seq, Via: m.Via, Note: p.note, Index: -1}
 	if same && p.seq == last.seq+1 {
 		seen.Index, seen.Echoed = last.index, last.echoed
 		seen.Present = last.index >= 0 && last.echoed != 0 && !p.absent.Has(last.index)

@@ -58,12 +58,13 @@ func (r Roll) Vouched(i int) bool { return r.present.Has(i) && !r.dissent.Has(i)
 // Pulse is a pulse as a rider sees it.
 type Pulse struct {
 	Root proto.NodeID
+	Seq  uint64       // rises with each pulse of one root. An old pulse can come again after a change of root
 	Via  proto.NodeID // the neighbour that we had it from
 	Note []byte       // what Compose made of the roll of the pulse before
 
 	Index   int        // our place in that roll, or -1 if we do not know it
 	Present bool       // that roll has us as present
-	Echoed  proto.Time // before we first echoed that pulse, or zero if we did not
+	Echoed  proto.Time // before we echoed that pulse, when it last came; zero if we did not
 }
 
 // Rider is a service that travels on the wave.
