@@ -7,12 +7,12 @@ import (
 
 func TestTimeIsCarriedByItsRate(t *testing.T) {
 	known := Time{Synchronized: true, MeshUnixNS: 1893456000e9, ErrorBoundNS: 1000, RatePPB: 40_000, BoundGrowthPPB: 10_000}
-	for _, sign := range []time.Duration{1, -1} {
-		got := known.Add(sign * 2 * time.Second)
-		if got.Mesh().Sub(known.Mesh()) != sign*(2*time.Second+80*time.Microsecond) || got.ErrorBoundNS != 21_000 || !got.Synchronized {
+	for _, d := range []time.Duration{2 * time.Second, -2 * time.Second} {
+		got := known.Add(d)
+		if got.Mesh().Sub(known.Mesh()) != d+d/25_000 || got.ErrorBoundNS != 21_000 || !got.Synchronized {
 			t.Errorf("two seconds away: %+v", got)
 		}
-		if back := known.Until(got.Mesh()); (back - sign*2*time.Second).Abs() > 1 {
+		if back := known.Until(got.Mesh()); (back - d).Abs() > 1 {
 			t.Errorf("Until gave %v", back)
 		}
 	}

@@ -68,9 +68,9 @@ func (f *filter) add(at proto.Time, value int64) {
 	f.samples++
 	// The mean of |z|, cut off at 3, is 0.8 if the noise is right.
 	f.noise = max(leastNoise, f.noise*(1+(min(math.Abs(z), 3)-0.8)/float64(min(f.samples+8, 64))))
-	f.lean += (clamp(z, -trusted, trusted) - f.lean) / leanMemory
+	f.lean = mulAdd(clamp(z, -trusted, trusted)-f.lean, 1.0/leanMemory, f.lean)
 
-	variance = mulAdd(variance, max(1, square(z/trusted)), 0)
+	variance *= max(1, square(z/trusted))
 	gainValue, gainRate := byValue/variance, byRate/variance
 	f.value += round(gainValue * miss)
 	f.rate = clamp(mulAdd(gainRate, miss, f.rate), -maxRate, maxRate)

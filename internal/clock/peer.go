@@ -118,7 +118,7 @@ func (s *Service) exchange(p *peer) {
 		longer := float64(s.airtime.perByte * float64(out.ours.size-in.ours.size))
 		s.stats.Exchanges++
 		f.add(in.ours.at+(out.ours.at-in.ours.at)/2, int64(in.theirs+(out.theirs-in.theirs)/2)-round(longer/2))
-		delay := float64(f.read(in.ours.at)-int64(in.theirs)+int64(out.theirs)-f.read(out.ours.at)) / 2
+		delay := float64((f.read(in.ours.at) - int64(in.theirs) + int64(out.theirs) - f.read(out.ours.at)) / 2)
 		p.delay += (delay - p.delay) / float64(min(f.samples, 32))
 	}
 	f.advance(s.env.Now())
@@ -133,7 +133,7 @@ type airtime struct{ perByte, weight float64 }
 
 func (a *airtime) add(bytes, longer float64) {
 	const outlier, memory = 300 * micro, 256
-	a.weight += square(bytes) - a.weight/memory
+	a.weight = mulAdd(a.weight, 1-1.0/memory, square(bytes))
 	if bytes != 0 {
 		a.perByte = max(0, a.perByte+clamp(mulAdd(-a.perByte, bytes, longer), -outlier, outlier)*bytes/a.weight)
 	}

@@ -75,7 +75,7 @@ func (r *report) latest(at proto.Time) int64   { return r.mesh.read(at) + r.abov
 
 func (r *report) encode() []byte {
 	w := append(make(proto.Writer, 0, 96+4*len(r.stamps)), 0)
-	r.account.write(&w)
+	r.write(&w)
 	if r.ask {
 		w[0] |= asksReply
 	}
@@ -104,7 +104,7 @@ func (r *report) decode(body []byte) error {
 	in := proto.NewReader(body)
 	parts := in.Byte()
 	r.ask, r.claim, r.witness, r.outdated = parts&asksReply != 0, claim{}, 0, edition{}
-	r.account.read(in)
+	r.read(in)
 	if parts&hasClaim != 0 {
 		r.claim = readClaim(in)
 		r.below, r.above = readSpan(in)*micro, readSpan(in)*micro

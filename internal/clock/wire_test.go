@@ -34,7 +34,7 @@ func TestReportSurvivesTheWireWithLimitsRoundedOutwards(t *testing.T) {
 func TestCutReportIsMalformed(t *testing.T) {
 	r := sampleReport()
 	body := r.encode()
-	for n := range len(body) {
+	for n := range body {
 		if new(report).decode(body[:n]) == nil {
 			t.Errorf("accepted the first %d of %d bytes", n, len(body))
 		}
