@@ -112,7 +112,7 @@ func unlessInterrupted(ctx context.Context, err error) error {
 
 func labLinksCommand() *cobra.Command {
 	var flags scenarioFlags
-	var hosts bool
+	var hosts, voters bool
 	model := schedule.DefaultModel()
 	cmd := &cobra.Command{
 		Use:   "links [SCENARIO]",
@@ -136,15 +136,20 @@ burst begins and ends. The scripts in scripts/netns read this.`,
 			if err != nil {
 				return err
 			}
-			if !hosts {
-				return model.Write(cmd.OutOrStdout(), w)
+			switch out := cmd.OutOrStdout(); {
+			case hosts:
+				_, err = fmt.Fprintln(out, strings.Join(w.Plan.Names, "\n"))
+			case voters:
+				_, err = fmt.Fprintln(out, strings.Join(w.Voters, ","))
+			default:
+				err = model.Write(out, w)
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(w.Plan.Names, "\n"))
 			return err
 		},
 	}
 	flags.declare(cmd)
 	cmd.Flags().BoolVar(&hosts, "hosts", false, "print only the names of the nodes")
+	cmd.Flags().BoolVar(&voters, "voters", false, "print only the voters, as 'manetd run --voters' takes them")
 	cmd.Flags().DurationVar(&model.Step, "step", model.Step, "`time` between samples of the links")
 	cmd.Flags().Float64Var(&model.Busy, "busy", model.Busy, "`share` of the time that each node transmits; 0 for no collisions")
 	cmd.Flags().Float64Var(&model.Burst, "burst", model.Burst, "mean `number` of frames that a collision burst takes")

@@ -86,8 +86,11 @@ func startInBackground(cmd *cobra.Command, home lab.Home) error {
 
 // awaitLab waits until the mesh serves, a daemon has died, or formingTime is up.
 func awaitLab(home lab.Home, server *exec.Cmd) (lab.Status, error) {
-	ended := make(chan error, 1)
-	go func() { ended <- server.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = server.Wait() // its messages say why
+		close(ended)
+	}()
 	bar := newProgress(-1, "forming the mesh")
 	defer func() { _ = bar.Finish() }() // a bar that cannot be drawn is no reason to stop
 	for {

@@ -16,8 +16,9 @@ done
 ((${#world[@]} > 0)) || usage
 names=$("$MANETD" lab links --hosts "${world[@]}")
 mapfile -t names <<<"$names"
+voters=${VOTERS:-$("$MANETD" lab links --voters "${world[@]}")}
 
-"$HERE/up.sh" "${names[@]}"
+VOTERS=$voters "$HERE/up.sh" "${names[@]}"
 trap '"$HERE/down.sh"' EXIT
 # In the hub, down.sh finds and ends it.
 ip netns exec "$HUB" "$HERE/replay.sh" "${world[@]}" &

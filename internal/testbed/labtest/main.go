@@ -24,7 +24,7 @@ import (
 // binaryEnv names a manetd to test instead of one built from this tree.
 const binaryEnv = "MANETD_TEST_BINARY"
 
-var unavailable = errors.New("this package's TestMain does not call labtest.Main")
+var errNoSandbox = errors.New("this package's TestMain does not call labtest.Main")
 
 // Main builds manetd, runs the package's tests in a sandbox, and exits. Where no
 // sandbox can be made, the tests run outside and those that need one are skipped.
@@ -43,7 +43,7 @@ func run(m *testing.M) int {
 		}
 	}
 	code, inside, err := sandbox.Fork()
-	if unavailable = err; inside || err != nil {
+	if errNoSandbox = err; inside || err != nil {
 		return m.Run()
 	}
 	return code
@@ -61,5 +61,5 @@ func Binary() string { return os.Getenv(binaryEnv) }
 // NeedSandbox ends a test that does not run in a sandbox. Start calls it.
 func NeedSandbox(t testing.TB) {
 	t.Helper()
-	need.NoError(t, "namespaces", unavailable)
+	need.NoError(t, "namespaces", errNoSandbox)
 }
