@@ -11,7 +11,7 @@ import (
 )
 
 // LockDefinition fixes what a lock is. Zero fields mean one slot, the default
-// algorithm and the leased mode.
+// algorithm, and the mode that the lock has or else leased.
 type LockDefinition struct {
 	Slots     int    `json:"slots,omitempty"`
 	Algorithm string `json:"algorithm,omitempty"`

@@ -35,7 +35,7 @@ func defineCommand() *cobra.Command {
 	}
 	var def client.LockDefinition
 	cmd.Flags().IntVar(&def.Slots, "slots", 1, "how many may hold it at once")
-	cmd.Flags().StringVar(&def.Mode, "mode", "leased", "leased, sticky or roaming")
+	cmd.Flags().StringVar(&def.Mode, "mode", "", "leased, sticky or roaming (default: the mode that it has, or leased)")
 	cmd.Flags().StringVar(&def.Algorithm, "algorithm", "", "what decides who goes next (default krlf)")
 	cmd.Flags().StringVar(&def.Home, "home", "", "the `node` that idle roaming tokens return to")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,7 +43,7 @@ func defineCommand() *cobra.Command {
 			return err
 		}
 		err := connect(cmd).DefineLock(cmd.Context(), args[0], def)
-		return finish(cmd, err, "defined %s: %s, slots=%d", args[0], def.Mode, def.Slots)
+		return finish(cmd, err, "defined %s with slots=%d", args[0], def.Slots)
 	}
 	return cmd
 }

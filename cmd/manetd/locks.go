@@ -23,6 +23,9 @@ func locksCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(args) == 1 && len(listing.Locks) == 0 && !wantsJSON(cmd) {
+				cmd.PrintErrln("No lock named", args[0], "is defined or in use.")
+			}
 			if len(listing.Missing) > 0 && !wantsJSON(cmd) {
 				cmd.PrintErrln("No answer from", safe(strings.Join(listing.Missing, ", "))+", so this list may be incomplete.")
 			}

@@ -73,6 +73,10 @@ func (s *Server) defineLock(w http.ResponseWriter, r *http.Request) error {
 		return lockRefusal(err)
 	}
 	return s.change(w, r, func(n *node.Node, done func(error)) {
+		// A landing pad must not become leased because somebody only meant to add a slot.
+		if old, exists := n.Locks.Lookup(name); exists && mode == 0 {
+			mode = old.Mode
+		}
 		n.Locks.Define(lock.Definition{Name: name, Slots: def.Slots, Algorithm: def.Algorithm, Mode: mode, Home: def.Home}, done)
 	})
 }

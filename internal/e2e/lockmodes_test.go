@@ -46,6 +46,7 @@ func TestKeptSlotOutlastsPowerCuts(t *testing.T) {
 func TestWaysToReleaseAStickySlot(t *testing.T) {
 	m := startLocks(t)
 	m.CLI("x", "locks", "define", "pad", "--mode", "sticky")
+	m.CLI("x", "locks", "define", "pad", "--slots", "1") // it stays sticky
 	m.fails(1, "", "x", "lock", "pad", "--release-on-success", "--", "false")
 	m.denied("y", "pad", 300*time.Millisecond)
 	m.CLI("x", "lock", "pad", "--release-on-success", "--", "true")
