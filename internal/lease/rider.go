@@ -130,7 +130,7 @@ func (l *leadership) renewRoll(roll wave.Roll) (length time.Duration, exceptions
 // Pulse takes a renewal from the note. A node with nothing to object to vouches,
 // voter or not, since that costs no bytes.
 func (s rider) Pulse(p wave.Pulse) (vouch bool) {
-	echoedOnce := s.own.pulses.fresh || s.cfg.Fault == RepeatedPulse
+	echoedOnce := s.own.pulses.fresh
 	s.own.pulses.fresh = false
 	if len(p.Note) == 0 {
 		return true
@@ -150,7 +150,8 @@ func (s rider) Pulse(p wave.Pulse) (vouch bool) {
 		return false
 	}
 	s.noteLeader(term, p.Root, true)
-	if echoedOnce && p.Present && p.Echoed != 0 && v.length > 0 {
+	firstTime := echoedOnce && s.own.pulses.fresh || s.cfg.Fault == RepeatedPulse
+	if firstTime && p.Present && p.Echoed != 0 && v.length > 0 {
 		s.own.voucher = v
 		s.redeem()
 		s.changed()
