@@ -180,6 +180,7 @@ func (d *desk) explain(c *Claim) {
 	waited := d.s.env.Since(c.since)
 	reason, hopeless := d.why(c)
 	switch {
+	case waited < quietWait:
 	case c.req.Try && hopeless:
 		c.refuse(slot.Errorf(ErrBusy, "lock %s is not free: %s", d.name, reason))
 	case c.req.Try && waited >= tryLimit:
@@ -188,7 +189,6 @@ func (d *desk) explain(c *Claim) {
 			class = ErrUnavailable
 		}
 		c.refuse(slot.Errorf(class, "lock %s could not be had in %v: %s", d.name, tryLimit, reason))
-	case waited < quietWait:
 	case c.req.Try:
 		c.timer.Within(min(tryLimit-waited, askAgain))
 	case reason != c.reason:

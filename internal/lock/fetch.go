@@ -67,6 +67,9 @@ func (s *Service) handleFetches() {
 func (s *Site) queueFetch(n int, caller proto.NodeID, hops int) {
 	f := &s.fetches[n]
 	if !s.Has(n) {
+		if hops == 0 && s.lock.Sending(n) {
+			hops = maxFetchHops // a flood misses a token in flight
+		}
 		if to := s.Where(n).Node; hops > 0 && to != 0 && to != caller {
 			s.Links.Route.Send(to, kindFetch, s.fetchMessage(n, caller, hops-1), proto.Urgent)
 		}

@@ -155,7 +155,13 @@ func (s *Service) Release(name string, n int, done func(error)) {
 		s.stats.Releases++
 		l.Drop(n)
 	}
-	l.Sync(func() { done(nil) })
+	l.Sync(func() {
+		if l.Mode == Sticky { // if the voters are in reach, the next listing should show it
+			s.after(func() { s.catchUp(func() { done(nil) }) })
+		} else {
+			done(nil)
+		}
+	})
 }
 
 func (s *Service) releasable(name string, l *slot.Lock, want int) (held []int, err error) {

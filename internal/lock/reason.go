@@ -27,7 +27,7 @@ func (d *desk) why(c *Claim) (reason string, hopeless bool) {
 		if !c.fits(n) || l.OutOfService(n) {
 			continue
 		}
-		if holder, held := d.takenSince(n, c.since); held {
+		if holder, held := d.takenSince(n, c.since.Add(quietWait)); held {
 			holders = append(holders, holder)
 			continue
 		}

@@ -81,10 +81,15 @@ func (k *reversal) around() []height {
 	return around
 }
 
-// tokens counts those here that could serve a request, now or after their hold.
+// tokens counts those here that requests should come to. One whose slot is owned
+// or out of service may stay so for ever, so it counts only if no other is better.
 func (k *reversal) tokens() (count int) {
+	anyOpen := false
 	for n := range k.Def.Slots {
-		if k.Has(n) && (k.Open(n) || k.Env.Since(k.arrived) < settling) {
+		anyOpen = anyOpen || k.Open(n)
+	}
+	for n := range k.Def.Slots {
+		if k.Has(n) && (k.Open(n) || !anyOpen || k.Env.Since(k.arrived) < settling) {
 			count++
 		}
 	}
