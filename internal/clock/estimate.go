@@ -1,6 +1,7 @@
 package clock
 
 import (
+	"math"
 	"time"
 
 	"manetd/internal/proto"
@@ -21,19 +22,30 @@ type opinion struct {
 	composite float64 // the variance of both, by now
 }
 
+// opinion returns one of infinite variance if the tie says nothing of our root.
+func (s *Service) opinion(t *tie, bias float64, now proto.Time) opinion {
+	if t.reign != s.claim.reign {
+		return opinion{composite: math.Inf(1)}
+	}
+	o := opinion{mesh: t.then(t.mesh).from(now), ours: t.spread.plus(spread{value: bias}), theirs: t.theirs, age: seconds(t.at, now)}
+	o.upstream = o.theirs.after(o.age, 0).value
+	o.composite = o.ours.plus(o.theirs).after(o.age, s.wander).value
+	return o
+}
+
 func (s *Service) opinions(now proto.Time) (all []opinion, best int) {
 	all = s.scratch[:0]
 	for _, p := range s.peers {
-		if p.reign != s.claim.reign {
+		o := s.opinion(&p.byReference, 0, now)
+		// No number of exchanges shows a difference between the two directions.
+		if bias := square(p.delay / 16); bias < o.composite {
+			if other := s.opinion(&p.byExchange, bias, now); other.composite < o.composite {
+				o = other
+			}
+		}
+		if math.IsInf(o.composite, 1) {
 			continue
 		}
-		link, ours, ok := p.link()
-		if !ok {
-			continue
-		}
-		o := opinion{mesh: link.then(p.account.mesh).from(now), ours: ours, theirs: p.account.spread, age: seconds(link.at, now)}
-		o.upstream = o.theirs.after(o.age, 0).value
-		o.composite = ours.plus(o.theirs).after(o.age, s.wander).value
 		if len(all) > 0 && o.composite < all[best].composite {
 			best = len(all)
 		}

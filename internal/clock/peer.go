@@ -21,8 +21,8 @@ type peer struct {
 	heard  proto.Time
 
 	// Its local clock by ours.
-	byReference filter  // from third nodes' frames that both received
-	byExchange  filter  // from its frames and ours
+	byReference tie     // from third nodes' frames that both received
+	byExchange  tie     // from its frames and ours
 	delay       float64 // one way
 
 	// Its last account, with its stamps of our frames unless we have passed them on.
@@ -30,6 +30,23 @@ type peer struct {
 	reign   reign
 	bound   int64
 	told    proto.Time
+}
+
+// tie follows a peer's clock, and holds what the peer made of mesh time when it
+// was last sampled. A later word would not fit: the clock may have wandered since.
+type tie struct {
+	filter
+	mesh   line
+	theirs spread
+	reign  reign
+}
+
+func (t *tie) sample(now, at proto.Time, value int64, a *account, under reign) {
+	if t.at != now {
+		t.advance(now)
+	}
+	t.add(at, value)
+	t.mesh, t.theirs, t.reign = a.mesh, a.spread, under
 }
 
 // peerOf returns nil if the peer is new and the table full.
@@ -69,8 +86,6 @@ type pairing struct {
 // the frames that went between the two of us, latest first.
 func (s *Service) compare(p *peer, a *account, under reign) {
 	now := s.env.Now()
-	p.byReference.advance(now)
-	p.byExchange.advance(now)
 	p.told = now
 	if a.mesh.at > p.account.mesh.at {
 		p.account, p.reign = account{a.mesh, a.spread, p.account.stamps[:0]}, under
@@ -92,11 +107,10 @@ func (s *Service) compare(p *peer, a *account, under reign) {
 			p.account.add(st)
 		default:
 			s.stats.References++
-			p.byReference.add(f.at, int64(st.at))
+			p.byReference.sample(now, f.at, int64(st.at), a, under)
 		}
 	}
-	p.byReference.advance(now)
-	s.exchange(p)
+	s.exchange(p, a, under)
 }
 
 func (s *Service) logOf(sender proto.NodeID) *frameLog {
@@ -111,20 +125,19 @@ func (s *Service) logOf(sender proto.NodeID) *frameLog {
 
 // exchange takes the midpoint of a frame each way as a sample. That is right if
 // both took equally long, so the time that their sizes account for is taken out.
-func (s *Service) exchange(p *peer) {
+func (s *Service) exchange(p *peer, a *account, under reign) {
 	f := &p.byExchange
 	for i := range min(len(s.inbound), len(s.outbound)) {
 		in, out := s.inbound[i], s.outbound[i]
 		longer := float64(s.airtime.perByte * float64(out.ours.size-in.ours.size))
 		s.stats.Exchanges++
-		f.add(in.ours.at+(out.ours.at-in.ours.at)/2, int64(in.theirs+(out.theirs-in.theirs)/2)-round(longer/2))
+		f.sample(s.env.Now(), in.ours.at+(out.ours.at-in.ours.at)/2, int64(in.theirs+(out.theirs-in.theirs)/2)-round(longer/2), a, under)
 		delay := float64((f.read(in.ours.at) - int64(in.theirs) + int64(out.theirs) - f.read(out.ours.at)) / 2)
 		p.delay += (delay - p.delay) / float64(min(f.samples, 32))
 	}
-	f.advance(s.env.Now())
 	for i := 1; i < len(s.inbound) && f.samples > 4; i++ {
-		a, b := s.inbound[i-1], s.inbound[i]
-		s.airtime.add(float64(a.ours.size-b.ours.size), float64(f.read(a.ours.at)-f.read(b.ours.at)-int64(a.theirs-b.theirs)))
+		x, y := s.inbound[i-1], s.inbound[i]
+		s.airtime.add(float64(x.ours.size-y.ours.size), float64(f.read(x.ours.at)-f.read(y.ours.at)-int64(x.theirs-y.theirs)))
 	}
 }
 
@@ -137,14 +150,4 @@ func (a *airtime) add(bytes, longer float64) {
 	if bytes != 0 {
 		a.perByte = max(0, a.perByte+clamp(mulAdd(-a.perByte, bytes, longer), -outlier, outlier)*bytes/a.weight)
 	}
-}
-
-// link returns the better of the two filters, or false if neither has begun.
-func (p *peer) link() (line, spread, bool) {
-	// No number of exchanges shows a difference between the two directions.
-	exchanged := p.byExchange.spread.plus(spread{value: square(p.delay / 16)})
-	if p.byReference.samples > 0 && (p.byExchange.samples == 0 || p.byReference.spread.value < exchanged.value) {
-		return p.byReference.line, p.byReference.spread, true
-	}
-	return p.byExchange.line, exchanged, p.byExchange.samples > 0
 }

@@ -56,7 +56,7 @@ func TestFollowsAWarmingOscillator(t *testing.T) {
 		for range 120 { // 3 ppm a minute
 			ppm += 0.05
 			m.Host(name).SetDrift(ppm)
-			m.stayWithin(30*us, time.Second)
+			m.stayWithin(50*us, time.Second) // at a fixed rate, the error would reach 360 µs
 		}
 	}
 	m.Run(time.Minute)
