@@ -43,7 +43,8 @@ func (s *Site) Fetch(n int) {
 		s.Links.Flood.Send(kindFetch, s.fetchMessage(n, s.Env.ID, 0), flood.Options{})
 	}
 	f.wait = min(max(2*f.wait, firstFetchWait), lastFetchWait)
-	f.timer.After(s.Env.Between(f.wait, f.wait*5/4))
+	s.desk.s.slots.Spend(1)
+	f.timer.After(s.Env.Between(f.wait, f.wait*5/4) + s.Patience())
 }
 
 func (s *Site) fetchMessage(n int, caller proto.NodeID, hops int) []byte {

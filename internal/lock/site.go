@@ -2,6 +2,7 @@ package lock
 
 import (
 	"slices"
+	"time"
 
 	"manetd/internal/flood"
 	"manetd/internal/lease/slot"
@@ -101,13 +102,27 @@ func (s *Site) Multicast(body []byte) { s.Links.Link.Multicast(kindAlgorithm, s.
 
 // Flood sends up to MaxShout bytes to every other node's scheduler, very likely.
 func (s *Site) Flood(body []byte) {
+	s.desk.s.slots.Spend(floodCost)
 	s.Links.Flood.Send(kindAlgorithm, s.message(body), flood.Options{})
 }
 
 // MaxShout is the longest body of Multicast and Flood.
 const MaxShout = flood.MaxBody - 32
 
-func (s *Site) message(body []byte) []byte { return append(s.lock.Header(), body...) }
+// floodCost is about how many routed messages a flood costs as much as.
+const floodCost = 4
+
+func (s *Site) message(body []byte) []byte {
+	s.desk.s.slots.Spend(1)
+	return append(s.lock.Header(), body...)
+}
+
+// Patience returns how much longer than on a quiet mesh an answer may take now.
+// Add it to a timeout, so that repeats do not feed the congestion that caused them.
+func (s *Site) Patience() time.Duration {
+	const slowTrips = 16
+	return 2*s.desk.s.slots.Backlog() + min(slowTrips*s.Links.Link.RoundTrip(), time.Second)
+}
 
 // Neighbors returns the two-way neighbours that may have tokens, in order of ID.
 func (s *Site) Neighbors() []proto.NodeID {

@@ -83,7 +83,8 @@ func (l *Lock) send(n int, out *handOff) {
 		})
 	}
 	out.wait = min(max(2*out.wait, firstRetry), lastRetry)
-	out.retry.After(s.env.Between(out.wait, out.wait*5/4))
+	s.Spend(1)
+	out.retry.After(s.env.Between(out.wait, out.wait*5/4) + 2*s.Backlog())
 }
 
 func (t *token) stopSending() {

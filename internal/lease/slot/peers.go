@@ -86,7 +86,7 @@ func (s *Service) offer(node proto.NodeID, roaming bool) {
 	s.peers.answers[node] = offer{answer: Asking, until: proto.Never}
 	var w proto.Writer
 	w.Bool(roaming)
-	s.links.Route.Call(node, kindOffer, w, proto.Urgent, offerTimeout, func(reply []byte, err error) {
+	s.links.Route.Call(node, kindOffer, w, proto.Urgent, offerTimeout+s.Backlog(), func(reply []byte, err error) {
 		r := proto.NewReader(reply)
 		willing := r.Bool()
 		o := offer{until: s.env.Now().Add(answerLasts)}

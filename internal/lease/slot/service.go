@@ -66,6 +66,7 @@ type Service struct {
 	batch    batch
 	pursuing map[pursuit]bool
 
+	pace    pace
 	peers   peers
 	report  reporter
 	census  census

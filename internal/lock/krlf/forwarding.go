@@ -208,7 +208,7 @@ func (f *forwarding) give(n int, to proto.NodeID) {
 	want, wanted := f.Demand(n)
 	if wanted || f.expected() && len(t.queue.waiters) > 0 {
 		t.queue.add(f.self(want))
-		t.ask = ask{at: f.Env.Now(), priority: want.Priority, epoch: f.Where(n).Epoch(), wait: queuedWait}
+		t.ask = ask{at: f.Env.Now(), priority: want.Priority, epoch: f.Where(n).Epoch(), wait: queuedWait + f.Patience()}
 	}
 	f.Give(n, to, t.queue.encode(f.Env.Now()))
 	t.queue, t.here, t.left = queue{}, false, f.Env.Now()

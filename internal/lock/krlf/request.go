@@ -14,7 +14,6 @@ const (
 	firstWait  = 80 * time.Millisecond   // before a request is repeated
 	queuedWait = 1500 * time.Millisecond // once it is known to be in the queue
 	lastWait   = 4 * time.Second
-	slowTrips  = 32 // and at least so many round trips, so that repeats do not feed congestion
 	// widenEvery is how long a waiter gives one token before it also asks another.
 	// One that others are waiting for is not idle, so it is asked much later.
 	widenEvery = 8 * time.Millisecond
@@ -160,8 +159,7 @@ func (f *forwarding) request(n int, want lock.Want) {
 	case q.confirm:
 		wait = 2 * firstWait
 	}
-	wait = max(wait, min(slowTrips*f.Links.Link.RoundTrip(), queuedWait))
-	*a = ask{at: f.Env.Now(), wait: wait, priority: want.Priority, epoch: where.Epoch(), doubted: q.confirm}
+	*a = ask{at: f.Env.Now(), wait: wait + f.Patience(), priority: want.Priority, epoch: where.Epoch(), doubted: q.confirm}
 }
 
 func (f *forwarding) onRequest(q request) {
@@ -198,6 +196,6 @@ func (f *forwarding) onQueued(n int, where slot.Position) {
 	if a := &f.tracks[n].ask; a.at != 0 {
 		want, _ := f.Demand(n)
 		a.at, a.doubted = f.Env.Now(), false
-		a.wait = min(max(f.Env.Since(want.Since)/2, queuedWait), lastWait)
+		a.wait = min(max(f.Env.Since(want.Since)/2, queuedWait), lastWait) + f.Patience()
 	}
 }
