@@ -77,17 +77,17 @@ type Service struct {
 	links Links
 	sending
 	store
-	topics
 
-	handlers [256]func(Message)
-	syncedAt proto.Time
-	stats    Stats
+	subscribers Subscribers[Event]
+	handlers    [256]func(Message)
+	syncedAt    proto.Time
+	stats       Stats
 }
 
 // New returns the service.
 func New(env *proto.Env, links Links) *Service {
 	s := &Service{env: env, links: links}
-	s.streams, s.subscribers = map[proto.NodeID]*stream{}, map[string][]*subscriber{}
+	s.streams = map[proto.NodeID]*stream{}
 	s.pace, s.expiry = env.NewTimer(s.sendChunk), env.NewTimer(s.expire)
 	links.Flood.Handle(kindChunk, s.receiveChunk)
 	links.Neighbors.Ride(s.announce)

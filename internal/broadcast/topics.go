@@ -3,8 +3,6 @@ package broadcast
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"manetd/internal/proto"
@@ -21,24 +19,9 @@ type Event struct {
 	Direct bool   // it was sent to this node alone
 }
 
-type topics struct {
-	subscribers map[string][]*subscriber
-}
-
-type subscriber struct{ receive func(Event) }
-
 // Subscribe has receive called for each message on a topic from now on.
 func (s *Service) Subscribe(topic string, receive func(Event)) (cancel func()) {
-	sub := &subscriber{receive}
-	s.subscribers[topic] = append(s.subscribers[topic], sub)
-	return func() {
-		sub.receive = nil
-		// A copy, since the list may be being served.
-		rest := slices.DeleteFunc(slices.Clone(s.subscribers[topic]), func(other *subscriber) bool { return other == sub })
-		if s.subscribers[topic] = rest; len(rest) == 0 {
-			delete(s.subscribers, topic)
-		}
-	}
+	return s.subscribers.Add(topic, receive)
 }
 
 func encodeTopic(topic string, data []byte) (w proto.Writer, err error) {
@@ -92,7 +75,7 @@ func (s *Service) serveDirect(_ proto.NodeID, body []byte, reply func([]byte)) e
 	r := proto.NewReader(body)
 	from, topic := r.Name(), r.Name()
 	if r.Err() == nil {
-		s.notify(topic, Event{From: from, Data: r.Rest(), Direct: true})
+		s.subscribers.Notify(topic, Event{From: from, Data: r.Rest(), Direct: true})
 		reply(nil)
 	}
 	return r.Err()
@@ -100,20 +83,12 @@ func (s *Service) serveDirect(_ proto.NodeID, body []byte, reply func([]byte)) e
 
 func (s *Service) receiveTopic(m Message) {
 	if m.Gap {
-		for _, topic := range slices.Sorted(maps.Keys(s.subscribers)) {
-			s.notify(topic, Event{From: m.From, Gap: true})
+		for _, topic := range s.subscribers.Topics() {
+			s.subscribers.Notify(topic, Event{From: m.From, Gap: true})
 		}
 		return
 	}
 	r := proto.NewReader(m.Body)
-	s.notify(r.Text(), Event{From: m.From, Data: r.Rest()})
+	s.subscribers.Notify(r.Text(), Event{From: m.From, Data: r.Rest()})
 	s.links.Link.CountError(r.Err())
-}
-
-func (s *Service) notify(topic string, e Event) {
-	for _, sub := range s.subscribers[topic] {
-		if sub.receive != nil {
-			sub.receive(e)
-		}
-	}
 }

@@ -21,6 +21,7 @@ import (
 	"manetd/internal/proto"
 	"manetd/internal/query"
 	"manetd/internal/route"
+	"manetd/internal/token"
 	"manetd/internal/wave"
 )
 
@@ -56,6 +57,7 @@ type Node struct {
 	Backbone  *backbone.Service
 	Route     *route.Service
 	Broadcast *broadcast.Service
+	Order     *token.Service
 	Clock     *clock.Service
 	Query     *query.Service
 	Lease     *lease.Service
@@ -83,6 +85,7 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Wave.OnRoot(func() { n.Backbone.SetRoot(n.Wave.Root()) })
 	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave})
 	n.Broadcast = broadcast.New(env, broadcast.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route})
+	n.Order = token.New(env, token.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route, Broadcast: n.Broadcast})
 	n.Clock = clock.New(env, clock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave}, cfg.WallClock)
 	n.Query = query.New(env, query.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route}, cfg.Query)
 	leases := lease.Config{Voters: cfg.Voters, State: lease.StateID(cfg.StateID), DiskFault: cfg.DiskFault, Fault: cfg.LeaseFault}

@@ -53,6 +53,10 @@ func (s *Service) Members() []Member {
 	return slices.Concat(s.list[:i], []Member{s.self()}, s.list[i:])
 }
 
+// Hash returns a number that changes when the members do, and is the same at
+// all nodes that list the same ones.
+func (s *Service) Hash() uint64 { return s.hash }
+
 // Member returns the member with an address.
 func (s *Service) Member(id proto.NodeID) (Member, bool) {
 	if id == s.env.ID {
