@@ -1,17 +1,14 @@
 package query
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser"
-	"github.com/expr-lang/expr/vm"
+	starjson "go.starlark.net/lib/json"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 )
 
 // MaxFilter is the longest filter, in bytes.
@@ -19,123 +16,163 @@ const MaxFilter = 512
 
 // The names in a filter that are not keys.
 const (
-	nameOfNode  = "node"
-	nameOfValue = "value" // the first key's
-	nameOfAll   = "$env"  // for keys that are not identifiers: $env["gps.fix"]
+	nameOfNode   = "node"
+	nameOfValue  = "value"  // the first key's
+	nameOfValues = "values" // for keys that are not identifiers: values["gps.fix"]
+	nameOfNumber = "number" // guards arithmetic; a filter cannot name it
 )
 
-// functions are those whose cost is linear in their arguments, and whose result
-// is no larger.
-var functions = []string{
-	"abs", "all", "any", "ceil", "count", "float", "floor", "int", "keys", "len", "lower",
-	"max", "mean", "min", "none", "one", "round", "sum", "trim", "type", "upper", "values",
-}
+// These cost time in proportion to their arguments, and give nothing larger.
+var (
+	functions = []string{"abs", "all", "any", "float", "int", "len", "max", "min", "type"}
+	methods   = []string{"endswith", "get", "keys", "lower", "startswith", "strip", "upper", "values"}
+)
 
-// filter is a compiled expression. The language has no loops, and what could
-// multiply work is refused, so a run is linear in the size of the values.
+// filter is one Starlark expression without loops, so each part of it runs once.
 type filter struct {
-	program   *vm.Program
+	tree      syntax.Expr
 	keys      []string
 	usesValue bool
+	err       error
 }
 
 func compileFilter(text string) (*filter, error) {
 	if len(text) > MaxFilter {
 		return nil, fmt.Errorf("the filter is %d bytes long, over the limit of %d: shorten it", len(text), MaxFilter)
 	}
-	tree, err := parser.Parse(text)
-	if err != nil {
-		return nil, badFilter(err)
+	f := &filter{}
+	if f.tree, f.err = new(syntax.FileOptions).ParseExpr("", spellOut(text), 0); f.err == nil {
+		f.tree = f.vet(f.tree)
+	} else if at, ok := errors.AsType[syntax.Error](f.err); ok {
+		f.err = errors.New(at.Msg)
 	}
-	var v vetting
-	ast.Walk(&tree.Node, &v)
-	if v.bare > 0 {
-		v.err = errors.New(`$env takes a key in quotes, as $env["gps.fix"]`)
+	if f.err != nil {
+		return nil, fmt.Errorf(`the filter %q is not valid (%w): write a condition such as battery < 20 and state == "flying"`, text, f.err)
 	}
-	if v.err != nil {
-		return nil, badFilter(v.err)
-	}
-	program, err := expr.Compile(text, expr.AsBool(), expr.Optimize(false))
-	if err != nil {
-		return nil, badFilter(err)
-	}
-	return &filter{program, v.keys, v.usesValue}, nil
+	return f, nil
 }
 
-func badFilter(err error) error {
-	return fmt.Errorf(`the filter is not valid: %s. Write a condition such as battery < 20 && state == "flying"`, causeOf(err))
-}
-
-// causeOf leaves out the library's drawing of the place.
-func causeOf(err error) string {
-	if at, ok := errors.AsType[*file.Error](err); ok {
-		return fmt.Sprintf("%s, at column %d", at.Message, at.Column+1)
-	}
-	return err.Error()
-}
-
-// vetting collects a filter's keys, and refuses what could be costly.
-type vetting struct {
-	keys      []string
-	usesValue bool
-	bare      int // uses of $env without a constant key
-	err       error
-}
-
-// Visit implements ast.Visitor.
-func (v *vetting) Visit(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.IdentifierNode:
-		v.name(n.Value)
-	case *ast.MemberNode:
-		base, _ := n.Node.(*ast.IdentifierNode)
-		if key, ok := n.Property.(*ast.StringNode); ok && base != nil && base.Value == nameOfAll {
-			v.bare--
-			v.name(key.Value)
+// spellOut puts a filter on one line, and turns &&, || and ! into Starlark's words.
+func spellOut(text string) string {
+	var out strings.Builder
+	var quote byte
+	for i := 0; i < len(text); i++ {
+		c, pair := text[i], text[i:min(i+2, len(text))]
+		word := text[i : i+1]
+		switch {
+		case quote != 0 && c == '\\', pair == "!=":
+			word, i = pair, i+1
+		case c == quote:
+			quote = 0
+		case quote != 0:
+		case c == '"' || c == '\'':
+			quote = c
+		case pair == "&&":
+			word, i = " and ", i+1
+		case pair == "||":
+			word, i = " or ", i+1
+		case c == '!':
+			word = " not "
+		case c == '\r' || c == '\n':
+			word = " "
 		}
-	case *ast.BuiltinNode:
-		if !slices.Contains(functions, n.Name) {
-			v.noSuchFunction(n.Name)
-		}
-	case *ast.CallNode:
-		v.noSuchFunction(n.Callee.String())
-	case *ast.PredicateNode:
-		if ast.Find(n.Node, repeatsWork) != nil {
-			v.err = errors.New("the condition inside any, all, none, one, count or sum may use only # and constants")
-		}
-	case *ast.BinaryNode:
-		if pattern, constant := n.Right.(*ast.StringNode); n.Operator == "matches" && (!constant || strings.Contains(pattern.Value, "{")) {
-			v.err = errors.New("matches takes a pattern in quotes, without counted repeats such as {3}")
-		} else if n.Operator == ".." {
-			v.err = errors.New("ranges are not allowed, so compare with both ends")
-		}
-	case *ast.VariableDeclaratorNode:
-		v.err = errors.New("let is not allowed")
+		out.WriteString(word)
 	}
+	return strings.TrimSpace(out.String())
 }
 
-func (v *vetting) name(name string) {
-	switch name {
-	case nameOfNode:
-	case nameOfValue:
-		v.usesValue = true
-	case nameOfAll:
-		v.bare++
+// vet collects the keys, and refuses all that is not known to be cheap. It
+// returns the expression as it is to be run.
+func (f *filter) vet(e syntax.Expr) syntax.Expr {
+	switch e := e.(type) {
+	case *syntax.Literal:
+	case *syntax.Ident:
+		return f.name(e.Name)
+	case *syntax.ParenExpr:
+		e.X = f.vet(e.X)
+	case *syntax.ListExpr:
+		f.vetAll(e.List)
+	case *syntax.TupleExpr:
+		f.vetAll(e.List)
+	case *syntax.CondExpr:
+		e.Cond, e.True, e.False = f.vet(e.Cond), f.vet(e.True), f.vet(e.False)
+	case *syntax.UnaryExpr:
+		if e.Op == syntax.STAR || e.Op == syntax.STARSTAR {
+			f.err = fmt.Errorf("%s cannot start an argument", e.Op)
+		}
+		e.X = f.vet(e.X)
+	case *syntax.BinaryExpr:
+		f.vetOperation(e)
+	case *syntax.DotExpr:
+		return index(f.vet(e.X), e.Name.Name)
+	case *syntax.IndexExpr:
+		base, _ := e.X.(*syntax.Ident)
+		if key, ok := e.Y.(*syntax.Literal); ok && key.Token == syntax.STRING && base != nil && base.Name == nameOfValues {
+			return f.key(key.Value.(string))
+		}
+		e.X, e.Y = f.vet(e.X), f.vet(e.Y)
+	case *syntax.CallExpr:
+		f.vetCall(e)
 	default:
-		v.keys = append(v.keys, name)
+		f.err = errors.New("loops, slices, dictionaries and lambdas are not allowed")
+	}
+	return e
+}
+
+func (f *filter) vetAll(list []syntax.Expr) {
+	for i := range list {
+		list[i] = f.vet(list[i])
 	}
 }
 
-func (v *vetting) noSuchFunction(name string) {
-	v.err = fmt.Errorf("%s is not among the functions (%s)", name, strings.Join(functions, ", "))
+func (f *filter) vetOperation(e *syntax.BinaryExpr) {
+	e.X, e.Y = f.vet(e.X), f.vet(e.Y)
+	switch e.Op {
+	case syntax.AND, syntax.OR, syntax.IN, syntax.NOT_IN, syntax.EQL, syntax.NEQ, syntax.LT, syntax.LE, syntax.GT, syntax.GE:
+	case syntax.PLUS, syntax.MINUS, syntax.STAR, syntax.SLASH, syntax.SLASHSLASH, syntax.PERCENT, syntax.AMP:
+		// On text and lists these could build gigabytes.
+		guard := func(x syntax.Expr) syntax.Expr {
+			return &syntax.CallExpr{Fn: &syntax.Ident{Name: nameOfNumber}, Args: []syntax.Expr{x}}
+		}
+		e.X, e.Y = guard(e.X), guard(e.Y)
+	default:
+		f.err = fmt.Errorf("%s is not among the operators", e.Op)
+	}
 }
 
-func repeatsWork(node ast.Node) bool {
-	switch node.(type) {
-	case *ast.IdentifierNode, *ast.PredicateNode:
-		return true
+func (f *filter) vetCall(e *syntax.CallExpr) {
+	f.vetAll(e.Args)
+	if method, ok := e.Fn.(*syntax.DotExpr); ok && slices.Contains(methods, method.Name.Name) {
+		method.X = f.vet(method.X)
+	} else if function, ok := e.Fn.(*syntax.Ident); !ok || !slices.Contains(functions, function.Name) {
+		f.err = fmt.Errorf("it may call only the functions %s and the methods %s", strings.Join(functions, ", "), strings.Join(methods, ", "))
 	}
-	return false
+}
+
+func (f *filter) name(name string) syntax.Expr {
+	switch name {
+	case "true", "True":
+		name = "True"
+	case "false", "False":
+		name = "False"
+	case "null", "None":
+		name = "None"
+	case nameOfValue:
+		f.usesValue = true
+	case nameOfNode:
+	default:
+		return f.key(name)
+	}
+	return &syntax.Ident{Name: name}
+}
+
+func (f *filter) key(key string) syntax.Expr {
+	f.keys = append(f.keys, key)
+	return index(&syntax.Ident{Name: nameOfValues}, key)
+}
+
+func index(x syntax.Expr, key string) syntax.Expr {
+	return &syntax.IndexExpr{X: x, Y: &syntax.Literal{Token: syntax.STRING, Value: key}}
 }
 
 // lacks reports whether a value that the filter needs is absent.
@@ -149,20 +186,43 @@ func (f *filter) lacks(keys []string, values []Value) bool {
 }
 
 func (f *filter) matches(node string, keys []string, values []Value) (bool, error) {
-	names := map[string]any{}
+	thread, byKey := &starlark.Thread{}, starlark.NewDict(len(keys))
+	names := starlark.StringDict{nameOfNode: starlark.String(node), nameOfValues: byKey, nameOfNumber: starlark.NewBuiltin("arithmetic", onlyNumber)}
 	for i, key := range keys {
-		if values[i].JSON != nil {
-			var decoded any
-			if err := json.Unmarshal(values[i].JSON, &decoded); err != nil {
-				return false, err
-			}
-			names[key] = decoded
+		if values[i].JSON == nil {
+			continue
+		}
+		decoded, err := starlark.Call(thread, starjson.Module.Members["decode"], starlark.Tuple{starlark.String(values[i].JSON)}, nil)
+		if err == nil {
+			err = byKey.SetKey(starlark.String(key), decoded)
+		}
+		if err != nil {
+			return false, err
+		}
+		if i == 0 {
+			names[nameOfValue] = decoded
 		}
 	}
-	names[nameOfValue], names[nameOfNode] = names[keys[0]], node
-	out, err := expr.Run(f.program, names)
+	out, err := starlark.EvalExprOptions(&syntax.FileOptions{}, thread, f.tree, names)
 	if err != nil {
-		return false, fmt.Errorf("the filter does not fit this node's values: %s", causeOf(err))
+		return false, fmt.Errorf("the filter does not fit this node's values: %w", err)
 	}
-	return out == true, nil
+	if _, ok := out.(starlark.Bool); !ok {
+		return false, fmt.Errorf("the filter gives a result of type %s, not true or false: compare it with something", out.Type())
+	}
+	return out == starlark.True, nil
+}
+
+// onlyNumber passes a number on. A long integer becomes a float, so that products stay small.
+func onlyNumber(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+	switch n := args[0].(type) {
+	case starlark.Float:
+		return n, nil
+	case starlark.Int:
+		if _, fits := n.Int64(); !fits {
+			return n.Float(), nil
+		}
+		return n, nil
+	}
+	return nil, fmt.Errorf("arithmetic takes numbers, not a %s", args[0].Type())
 }
