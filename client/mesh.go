@@ -19,6 +19,9 @@ type Status struct {
 	Backbone   bool        `json:"backbone"` // this node relays
 	LocksReady bool        `json:"locks_ready"`
 	Problems   []Problem   `json:"problems"`
+
+	Position *PositionReading `json:"position,omitempty"` // nil while unknown
+	Battery  *BatteryReading  `json:"battery,omitempty"`  // likewise
 }
 
 // Interface is a network interface that the daemon was told to use.

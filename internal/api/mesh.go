@@ -41,6 +41,8 @@ func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {
 			Root:       nameOf(n, n.Wave.Root()),
 			Backbone:   n.Neighbors.Relaying(),
 			LocksReady: n.Locks.Ready(),
+			Position:   positionOf(n),
+			Battery:    batteryOf(n),
 		}
 	})
 	status.Version, status.Interfaces, status.Problems = build.Version(), s.Host.Interfaces(), s.problems()

@@ -59,6 +59,7 @@ func (s *Server) Handlers() (socket, scraping http.Handler) {
 	s.meshRoutes()
 	s.topicRoutes()
 	s.timeRoutes()
+	s.deviceRoutes()
 	s.queryRoutes()
 	s.lockRoutes()
 	s.voterRoutes()

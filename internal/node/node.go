@@ -11,6 +11,7 @@ import (
 	"manetd/internal/backbone"
 	"manetd/internal/broadcast"
 	"manetd/internal/clock"
+	"manetd/internal/device"
 	"manetd/internal/flood"
 	"manetd/internal/lease"
 	"manetd/internal/lease/slot"
@@ -50,6 +51,7 @@ type Config struct {
 // Node is one run of the stack. Its services may be used only inside Do.
 type Node struct {
 	Env       *proto.Env
+	Device    *device.Service
 	Link      *link.Service
 	Neighbors *neighbors.Service
 	Flood     *flood.Service
@@ -77,7 +79,7 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{Env: env, Link: links}
+	n := &Node{Env: env, Device: device.New(env), Link: links}
 	n.Neighbors = neighbors.New(env, n.Link)
 	n.Flood = flood.New(env, n.Link, n.Neighbors)
 	n.Wave = wave.New(env, n.Link, n.Neighbors, n.Flood)
@@ -88,6 +90,7 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Order = token.New(env, token.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route, Broadcast: n.Broadcast})
 	n.Clock = clock.New(env, clock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave}, cfg.WallClock)
 	n.Query = query.New(env, query.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route}, cfg.Query)
+	n.provideDevice()
 	leases := lease.Config{Voters: cfg.Voters, State: lease.StateID(cfg.StateID), DiskFault: cfg.DiskFault, Fault: cfg.LeaseFault}
 	if n.Lease, err = lease.New(env, leases, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route}, disk); err != nil {
 		return nil, err

@@ -32,6 +32,7 @@ type History struct {
 	Locks     *Locks
 	Broadcast *Broadcast
 	Time      *Time
+	Power     *Power
 }
 
 // Calm says since when the world has been left alone. A fault ends both calms.

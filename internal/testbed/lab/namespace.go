@@ -54,7 +54,7 @@ func newNamespace(sysctls map[string]string) (*namespace, error) {
 				return err
 			}
 		}
-		return netlink.LinkSetUp(device("lo"))
+		return netlink.LinkSetUp(findDevice("lo"))
 	})
 }
 
@@ -74,7 +74,7 @@ func (ns *namespace) close() {
 	}
 }
 
-func device(name string) netlink.Link {
+func findDevice(name string) netlink.Link {
 	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: name}}
 }
 

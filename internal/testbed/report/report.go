@@ -26,6 +26,7 @@ var sections = []struct {
 	{"locks", lockFigures},
 	{"broadcast", broadcastFigures},
 	{"time", timeFigures},
+	{"battery", batteryFigures},
 	{"air", airFigures},
 	{"bytes_by_service", bytesByService},
 	{"bytes_by_message", bytesByMessage},

@@ -45,6 +45,17 @@ func (b *Battery) defaults() {
 	*b = Battery{Level: 100, Drain: 0.01, DrainConnector: 0.02, DrainDominator: 0.05}
 }
 
+// DrainOf returns the drain of a node with the named role.
+func (b *Battery) DrainOf(role string) float64 {
+	switch role {
+	case "dominator":
+		return b.DrainDominator
+	case "connector":
+		return b.DrainConnector
+	}
+	return b.Drain
+}
+
 // NodeSettings overrides what some nodes would otherwise get.
 type NodeSettings struct {
 	Name     Names          `toml:"name"`

@@ -37,6 +37,7 @@ type Scenario struct {
 	Node     []NodeSettings `toml:"node"`
 	Clocks   Clocks         `toml:"clocks"`
 	Battery  *Battery       `toml:"battery"`
+	Position Position       `toml:"position"`
 	Movement Movement       `toml:"movement"`
 	Radio    radio.Config   `toml:"radio"`
 	Link     []Link         `toml:"link"`
@@ -59,6 +60,7 @@ type Names []string
 func New() *Scenario {
 	s := &Scenario{Seed: 1, Settle: 10 * time.Second, Grace: 10 * time.Second, Radio: radio.DefaultConfig()}
 	s.Movement, s.Faults = *Section[Movement](), *Section[RandomFaults]()
+	s.Position = *Section[Position]()
 	return s
 }
 

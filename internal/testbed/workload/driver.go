@@ -28,6 +28,7 @@ type Driver interface {
 	LockDriver
 	TopicDriver
 	TimeDriver
+	DeviceDriver
 }
 
 // LockDriver is the lock service's part of a Driver.

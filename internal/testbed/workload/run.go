@@ -19,6 +19,7 @@ var workloads = []func(*Run) (idle func() bool){
 	startLocks,
 	startBroadcast,
 	startTime,
+	startDevices,
 }
 
 const (
