@@ -12,7 +12,7 @@ import (
 
 const (
 	// A node that has raised itself quickRaises times without meeting a token
-	// waits ever longer before the next, up to slowestRaise.
+	// waits ever longer before the next, up to slowestRaise, and reverses all its links.
 	quickRaises  = 16
 	slowestRaise = 2 * time.Second
 	// renewEvery is how often a request is repeated, and it lapses after three.
@@ -198,6 +198,8 @@ func (k *reversal) raiseHeight(around []height) {
 			k.timer.Within(rest)
 			return
 		}
+		// Parts that were apart can differ by any height, too much to climb at this pace.
+		around = []height{slices.MaxFunc(around, height.compare)}
 	}
 	k.raises, k.raised = k.raises+1, k.Env.Now()
 	k.setHeight(k.height.raised(around))
