@@ -35,6 +35,7 @@ func simCampaignCommand() *cobra.Command {
 	var opts campaign.Options
 	var seeds, from uint64
 	var logs bool
+	var faults string
 	cmd := &cobra.Command{
 		Use:   "campaign",
 		Short: "Hunt for broken promises with many short runs full of faults",
@@ -49,6 +50,7 @@ command that replays each failure.`,
 				return errors.New("--seeds must be at least 1, and exactly 1 with --log")
 			}
 			opts.Log = nodeLogs(cmd, logs)
+			opts.Faults = strings.FieldsFunc(faults, func(r rune) bool { return r == ',' })
 			ctx, stop := untilSignal(cmd)
 			defer stop()
 			result := campaignResult{Failures: []campaignFailure{}}
@@ -72,6 +74,7 @@ command that replays each failure.`,
 	flags.StringVar(&opts.Algorithm, "algorithm", "", "lock algorithm (default krlf)")
 	flags.StringVar(&opts.Mode, "mode", "", "leased, sticky or roaming (default drawn from each seed)")
 	flags.IntVar(&opts.Slots, "slots", 0, "slots of each lock (default drawn from each seed)")
+	flags.StringVar(&faults, "faults", "", "`kinds` of fault, such as crash,freeze (default drawn from each seed)")
 	flags.StringVar(&opts.Plant, "plant", "", "remove a safety `rule`, such as lease.early-expiry, to see the campaign fail")
 	flags.BoolVar(&logs, "log", false, "print one seed's world, faults, logs and requests on standard error")
 	return cmd

@@ -39,6 +39,7 @@ func TestSimRefusesBadInput(t *testing.T) {
 		"run --set lock.algorithm=bakery":    "bakery",
 		"campaign --seeds 0":                 "--seeds",
 		"campaign --seeds 2 --log":           "--log",
+		"campaign --faults crash,flood":      "flood",
 		"campaign --mode fast":               "fast",
 		"campaign --algorithm bakery":        "bakery",
 		"campaign --seeds 1 --duration -10s": "duration",

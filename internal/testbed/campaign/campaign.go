@@ -11,6 +11,8 @@ import (
 	"log/slog"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +35,7 @@ type Options struct {
 	// These are drawn from the seed unless they are set; the algorithm is the default.
 	Algorithm, Mode string
 	Slots           int
+	Faults          []string // some of Faults()
 
 	// Plant is one of Plants, or empty.
 	Plant string
@@ -55,7 +58,7 @@ func Trial(seed uint64, opts Options) (r *report.Report, err error) {
 	}()
 	log := s.Logger()
 	log.Info("world", "graph", w.Movement.Graph, "voters", w.Voters, "radio", w.Radio, "lock", *w.Lock)
-	c := &chaos{dice: dice{w.Stream("campaign faults")}, sim: s, log: log}
+	c := &chaos{dice: dice{w.Stream("campaign faults")}, sim: s, log: log, only: opts.Faults}
 	h := s.Play(c.start)
 	logRequests(log, h)
 	r = report.New("simulator", seed, h)
@@ -76,6 +79,11 @@ func Trial(seed uint64, opts Options) (r *report.Report, err error) {
 func start(seed uint64, opts Options) (s *sim.Sim, err error) {
 	if err := opts.checkPlant(); err != nil {
 		return nil, err
+	}
+	for _, name := range opts.Faults {
+		if !slices.Contains(Faults(), name) {
+			return nil, fmt.Errorf("there is no fault %q: use some of %s", name, strings.Join(Faults(), ","))
+		}
 	}
 	for _, plainer := range []Options{{}, {Mode: "leased"}, {Slots: 1}, {Mode: "leased", Slots: 1}} {
 		fitted := opts

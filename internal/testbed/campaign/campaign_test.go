@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -31,27 +32,30 @@ func TestNoSeedBreaksAPromise(t *testing.T) {
 }
 
 // Any change to a protocol changes what a seed does, so each fault is searched
-// for afresh. The rare ones take hundreds of seeds, and are left to CI.
+// for afresh. For those that a mixed campaign takes hundreds of seeds to find,
+// the search keeps to the faults that bear on them, and is left to CI.
 func TestEveryPlantedFaultIsCaught(t *testing.T) {
-	common := []string{
-		"lease.early-expiry", "lease.no-takeover-wait", "slot.grant-past-lease", "slot.accept-twice", "slot.mint-uncounted",
-		"slot.reuse-epoch", "slot.forget-occupation", "slot.send-before-sync", "slot.steal-sticky",
+	rare := map[string]string{
+		"lease.no-majority":        "partition",
+		"lease.lease-from-arrival": "coma",
+		"lease.renew-expiring":     "isolate slow-disk",
+		"lease.send-before-sync":   "slow-disk blackout crash-at-write",
+		"lease.no-recovery-wait":   "lose-majority isolate",
+		"slot.accept-old-view":     "hoard slow-disk",
+		"slot.move-while-pinned":   "ambush crash lag",
 	}
 	modes := map[string]string{"slot.forget-occupation": "roaming", "slot.send-before-sync": "roaming", "slot.steal-sticky": "sticky"}
 	for _, plant := range Plants() {
 		t.Run(plant, func(t *testing.T) {
-			if !slices.Contains(common, plant) && !inCI() {
+			if rare[plant] != "" && !inCI() {
 				t.Skip("slow: runs with CI=true")
 			}
-			opts := Options{Duration: DefaultDuration, Plant: plant, Mode: "leased"}
-			if mode, ok := modes[plant]; ok {
-				opts.Mode = mode
-			}
+			opts := Options{Duration: DefaultDuration, Plant: plant, Mode: cmp.Or(modes[plant], "leased"), Faults: strings.Fields(rare[plant])}
 			// A voter that forgets what it promised halts or stalls the cluster long before it forks it.
 			telling := func(v check.Violation) bool {
 				return v.Check == "overlap" || v.Check == "fence" || v.Check == "progress" && plant == "lease.send-before-sync"
 			}
-			const most = 3000
+			const most = 5000
 			ctx, caught := context.WithCancel(t.Context())
 			defer caught()
 			err := Run(ctx, 1, most, opts, func(r *report.Report) {

@@ -3,6 +3,7 @@ package campaign
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"manetd/internal/testbed/history"
@@ -13,27 +14,39 @@ import (
 
 // faults has one line for each kind. A trial uses a random few, since some bugs
 // show only where the other kinds leave them room.
-var faults = []func(*chaos){
-	(*chaos).partition,
-	(*chaos).isolate,
-	(*chaos).flap,
-	(*chaos).cutLink,
-	(*chaos).noise,
-	(*chaos).lag,
-	(*chaos).crash,
-	(*chaos).crashAtWrite,
-	(*chaos).blackout,
-	(*chaos).freeze,
-	(*chaos).drift,
-	(*chaos).badDisk,
-	(*chaos).slowDisk,
-	(*chaos).ambush,
-	(*chaos).coma,
-	(*chaos).hoard,
-	(*chaos).wipe,
-	(*chaos).changeVoters,
-	(*chaos).loseMajority,
-	(*chaos).leave,
+var faults = []struct {
+	name string
+	do   func(*chaos)
+}{
+	{"partition", (*chaos).partition},
+	{"isolate", (*chaos).isolate},
+	{"flap", (*chaos).flap},
+	{"cut-link", (*chaos).cutLink},
+	{"noise", (*chaos).noise},
+	{"lag", (*chaos).lag},
+	{"crash", (*chaos).crash},
+	{"crash-at-write", (*chaos).crashAtWrite},
+	{"blackout", (*chaos).blackout},
+	{"freeze", (*chaos).freeze},
+	{"drift", (*chaos).drift},
+	{"bad-disk", (*chaos).badDisk},
+	{"slow-disk", (*chaos).slowDisk},
+	{"ambush", (*chaos).ambush},
+	{"coma", (*chaos).coma},
+	{"hoard", (*chaos).hoard},
+	{"wipe", (*chaos).wipe},
+	{"change-voters", (*chaos).changeVoters},
+	{"lose-majority", (*chaos).loseMajority},
+	{"leave", (*chaos).leave},
+}
+
+// Faults returns the names of the kinds of fault.
+func Faults() []string {
+	names := make([]string, len(faults))
+	for i, f := range faults {
+		names[i] = f.name
+	}
+	return names
 }
 
 // chaos does faults to a mesh while the load lasts, and undoes them all by its end.
@@ -42,6 +55,7 @@ type chaos struct {
 	sim  *sim.Sim
 	run  *workload.Run
 	log  *slog.Logger
+	only []string // the kinds of fault to use, if they are not to be drawn
 	cuts int
 
 	traps  []trap
@@ -59,7 +73,13 @@ func (c *chaos) start(run *workload.Run) {
 	c.run.Await(func() bool { return c.repair == "" })
 	var kinds []func(*chaos)
 	for _, i := range c.Perm(len(faults))[:1+c.IntN(len(faults)/2)] {
-		kinds = append(kinds, faults[i])
+		kinds = append(kinds, faults[i].do)
+	}
+	if len(c.only) > 0 {
+		kinds = nil
+		for _, name := range c.only {
+			kinds = append(kinds, faults[slices.Index(Faults(), name)].do)
+		}
 	}
 	gap := pick(c.dice, 2*time.Second, 6*time.Second, 12*time.Second)
 	for at := c.sim.World.LoadStart + c.between(0, gap); at < c.sim.World.LoadEnd; at += c.between(0, gap) {
