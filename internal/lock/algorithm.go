@@ -12,6 +12,8 @@ import (
 type Algorithm struct {
 	Name string
 	Can  Abilities
+	// Messages names its messages by their first byte, so that they are counted.
+	Messages map[byte]string
 	// New starts the algorithm for one lock on one node. That happens when the
 	// node first has a waiter, a token or a message for the lock, so the
 	// algorithm cannot assume that it runs anywhere else yet.
@@ -46,6 +48,12 @@ type Scheduler interface {
 	// Arrived tells that slot n's token was handed to this node. The payload is
 	// empty unless the sender's scheduler gave one.
 	Arrived(n int, from proto.NodeID, payload []byte)
+}
+
+// Explainer is a Scheduler that may know better why its node's clients wait.
+type Explainer interface {
+	// Reason is empty if there is nothing to add. Clients are told of each change.
+	Reason() string
 }
 
 // Want describes the waiter that a slot would serve.

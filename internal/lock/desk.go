@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -54,7 +55,7 @@ func (d *desk) start() *Site {
 	if a, err := d.s.algorithm(d.lock.Algorithm); err == nil {
 		d.site = &Site{
 			Tokens: d.lock, Env: d.s.env, Def: d.lock.Definition, Links: d.s.links,
-			desk: d, lock: d.lock, fetches: make([]fetch, d.lock.Slots),
+			desk: d, lock: d.lock, names: a.Messages, fetches: make([]fetch, d.lock.Slots),
 		}
 		d.site.scheduler = a.New(d.site)
 	}
@@ -179,6 +180,7 @@ func (d *desk) admit(n int) {
 func (d *desk) explain(c *Claim) {
 	waited := d.s.env.Since(c.since)
 	reason, hopeless := d.why(c)
+	reason = cmp.Or(d.schedulersReason(c), reason)
 	switch {
 	case waited < quietWait:
 	case c.req.Try && hopeless:

@@ -51,6 +51,16 @@ func (d *desk) why(c *Claim) (reason string, hopeless bool) {
 	return reasonAway + ": the slot is free once that node's lease has ended", false
 }
 
+func (d *desk) schedulersReason(c *Claim) string {
+	if d.site == nil || !c.vetted || !d.site.Able() {
+		return ""
+	}
+	if e, ok := d.site.scheduler.(Explainer); ok {
+		return e.Reason()
+	}
+	return ""
+}
+
 func heldBy(holders []string) string {
 	slices.Sort(holders)
 	return "held by " + strings.Join(slices.Compact(holders), ", ")

@@ -50,6 +50,7 @@ type Service struct {
 	slots      *slot.Service
 	algorithms []Algorithm
 	stats      Stats
+	sent       map[MessageType]uint64
 	onGrant    []func(Definition, time.Duration)
 
 	desks   map[string]*desk
@@ -70,6 +71,7 @@ type Service struct {
 // New returns the service.
 func New(env *proto.Env, links Links, cfg Config) *Service {
 	s := &Service{env: env, links: links, algorithms: cfg.Algorithms, desks: map[string]*desk{}, dirty: map[string]bool{}}
+	s.sent = map[MessageType]uint64{}
 	s.soon, s.patrol, s.expiry = env.NewTimer(s.work), env.NewTimer(s.touchBusy), env.NewTimer(s.expire)
 	s.slots = slot.New(env,
 		slot.Links{Lease: links.Lease, Route: links.Route, Flood: links.Flood, Wave: links.Wave, Disk: cfg.Disk},

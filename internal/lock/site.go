@@ -35,6 +35,7 @@ type Site struct {
 	desk      *desk
 	lock      *slot.Lock
 	scheduler Scheduler
+	names     map[byte]string // of its messages
 	fetches   []fetch
 	timers    []*proto.Timer
 }
@@ -89,20 +90,28 @@ func (s *Site) Holding(n int) bool { return s.desk.holders[n] != nil }
 
 // Send routes a message to a node's scheduler. It may be lost, repeated or overtaken.
 func (s *Site) Send(to proto.NodeID, body []byte) {
+	if to != s.Env.ID {
+		s.count(body)
+	}
 	s.Links.Route.Send(to, kindAlgorithm, s.message(body), proto.Urgent)
 }
 
 // Tell sends a message to a neighbour's scheduler, in order, unless the link fails.
 func (s *Site) Tell(neighbor proto.NodeID, body []byte) {
+	s.count(body)
 	s.Links.Link.Send(neighbor, kindAlgorithm, s.message(body), proto.Urgent, nil)
 }
 
 // Multicast sends up to MaxShout bytes to the neighbours' schedulers, unacknowledged.
-func (s *Site) Multicast(body []byte) { s.Links.Link.Multicast(kindAlgorithm, s.message(body)) }
+func (s *Site) Multicast(body []byte) {
+	s.count(body)
+	s.Links.Link.Multicast(kindAlgorithm, s.message(body))
+}
 
 // Flood sends up to MaxShout bytes to every other node's scheduler, very likely.
 func (s *Site) Flood(body []byte) {
 	s.desk.s.slots.Spend(floodCost)
+	s.count(body)
 	s.Links.Flood.Send(kindAlgorithm, s.message(body), flood.Options{})
 }
 
@@ -141,6 +150,11 @@ func (s *Site) Neighbor(id proto.NodeID) *neighbors.Neighbor {
 		return n
 	}
 	return nil
+}
+
+// InReach reports whether a node may have tokens and is in this part of the mesh.
+func (s *Site) InReach(id proto.NodeID) bool {
+	return s.Live(id) && (s.desk.s.reachable(id) || s.Links.Neighbors.Up(id))
 }
 
 // Nodes returns every node with a session, in reach or not, in order of ID.

@@ -23,6 +23,10 @@ func lockMetrics(p *Page, n *node.Node) {
 	p.Counter("lock_abandoned_total", "Requests given up before a grant.", float64(s.Abandoned))
 	p.Counter("lock_releases_total", "Grants that their holders ended.", float64(s.Releases))
 	p.Counter("lock_lost_total", "Grants lost while in use.", float64(s.Lost))
+	for message, count := range n.Locks.Messages() {
+		p.Counter("lock_messages_total", "Messages that the lock algorithms sent from this node.", float64(count),
+			"algorithm", message.Algorithm, "type", message.Name)
+	}
 	const handOffs = "Hand-offs of tokens."
 	p.Counter("lock_handoffs_total", handOffs, float64(s.HandOffsSent), "direction", "sent")
 	p.Counter("lock_handoffs_total", handOffs, float64(s.HandOffsReceived), "direction", "received")

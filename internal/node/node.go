@@ -18,6 +18,8 @@ import (
 	"manetd/internal/link"
 	"manetd/internal/lock"
 	"manetd/internal/lock/krlf"
+	"manetd/internal/lock/permission"
+	"manetd/internal/lock/ring"
 	"manetd/internal/neighbors"
 	"manetd/internal/proto"
 	"manetd/internal/query"
@@ -106,6 +108,8 @@ func (n *Node) newLocks(cfg Config, disk proto.Disk) *lock.Service {
 	algorithms := []lock.Algorithm{
 		krlf.Forwarding(),
 		krlf.Reversal(),
+		ring.Algorithm(),
+		permission.Algorithm(),
 	}
 	links := lock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route, Lease: n.Lease}
 	return lock.New(n.Env, links, lock.Config{Algorithms: append(algorithms, cfg.Algorithms...), Disk: disk, Fault: cfg.LockFault})

@@ -35,8 +35,9 @@ const (
 func Forwarding() lock.Algorithm {
 	budget := &budget{}
 	return lock.Algorithm{
-		Name: lock.DefaultAlgorithm,
-		Can:  lock.Abilities{Slots: true, Sticky: true, Roaming: true, Priority: true, GivenSlot: true, Concurrent: true},
+		Name:     lock.DefaultAlgorithm,
+		Can:      lock.Abilities{Slots: true, Sticky: true, Roaming: true, Priority: true, GivenSlot: true, Concurrent: true},
+		Messages: map[byte]string{msgRequest: "request", msgQueued: "queued", msgPosition: "position"},
 		New: func(site *lock.Site) lock.Scheduler {
 			return &forwarding{Site: site, budget: budget, tracks: make([]track, site.Def.Slots), timer: site.NewTimer(nil)}
 		},

@@ -34,9 +34,10 @@ const (
 // to the tokens. Requests go down it and tokens come back up, a hop at a time.
 func Reversal() lock.Algorithm {
 	return lock.Algorithm{
-		Name: "krl",
-		Can:  lock.Abilities{Slots: true, Sticky: true, Roaming: true},
-		New:  func(site *lock.Site) lock.Scheduler { return newReversal(site) },
+		Name:     "krl",
+		Can:      lock.Abilities{Slots: true, Sticky: true, Roaming: true},
+		Messages: map[byte]string{krlRequest: "request", krlLinkInfo: "link_info"},
+		New:      func(site *lock.Site) lock.Scheduler { return newReversal(site) },
 	}
 }
 
