@@ -17,6 +17,7 @@ func simCommand() *cobra.Command {
 		simRunCommand(),
 		simCampaignCommand(),
 		simTimeCommand(),
+		simQueryCommand(),
 	)
 	return cmd
 }

@@ -18,10 +18,11 @@ const (
 	// MaxResult bounds the bytes of values in one result.
 	MaxResult = 8 << 20
 
-	maxNodes   = 2 * wave.MaxMembers
-	maxAttempt = 30 * time.Second
-	maxRecalls = 5 // in a row that bring nothing
-	retryPause = 100 * time.Millisecond
+	maxNodes     = 2 * wave.MaxMembers
+	maxAttempt   = 30 * time.Second
+	maxRecalls   = 5 // in a row that bring nothing
+	maxRecallGap = 400 * time.Millisecond
+	retryPause   = 100 * time.Millisecond
 )
 
 // Why a valid request can fail.
@@ -226,7 +227,7 @@ func (a *ask) losePatience() {
 		a.endPhase()
 		return
 	}
-	wait := a.s.hold(0) << min(a.recalls, 3)
+	wait := min(a.s.hold(0)<<a.recalls, maxRecallGap)
 	if len(likely) == 0 {
 		wait /= 4
 	}

@@ -12,9 +12,11 @@ import (
 func (a *ask) sendRecall(nodes []proto.NodeID) {
 	m := recall{id: a.id, phase: a.phase}
 	opt := flood.Options{}
-	if a.hops > 0 {
+	// All nodes relay a limited flood, so it is the cheaper only for a small scope.
+	if a.hops > 0 && 3*len(a.roll) < len(a.known) {
 		opt.Hops = a.hops + 1 // those who enrolled may have moved
-	} else if a.phase == enrolling {
+	}
+	if a.hops == 0 && a.phase == enrolling {
 		m.spec = a.invite.spec
 	}
 	room := min((flood.MaxBody-len(m.encode())-1)/4, len(nodes))
@@ -52,6 +54,7 @@ func (q *session) recalled(m recall) {
 	if !q.stages[enrolling].closed || q.own != nil {
 		return
 	}
+	stale := false
 	for _, lead := range q.leads {
 		if !slices.Contains(m.nodes, lead) {
 			continue
@@ -59,10 +62,12 @@ func (q *session) recalled(m recall) {
 		if q.s.links.Neighbors.Up(lead) {
 			q.follow(lead)
 		} else {
-			q.peer(lead).lost, wanted = true, true
+			q.peer(lead).lost, stale = true, true
 		}
 	}
 	if wanted {
 		q.s.sendStraight(q.newEntry())
+	} else if stale {
+		q.revise()
 	}
 }

@@ -1,6 +1,7 @@
 package query_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"manetd/internal/node"
 	"manetd/internal/query"
+	"manetd/internal/testbed/radio"
 	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim/simtest"
 )
@@ -119,5 +121,178 @@ func TestReturnsOnceAllHaveAnswered(t *testing.T) {
 	m.expect(r, "atomic a=1 b=2 c=3 d=4")
 	if r.Fraction != 1 || r.Took > 30*time.Millisecond || !slices.Equal(r.Nodes(), m.Names()) {
 		t.Errorf("fraction %v of %v after %v", r.Fraction, r.Nodes(), r.Took)
+	}
+}
+
+func TestOnlyANodeAloneIsImmediate(t *testing.T) {
+	m := newMesh(t, "a b-c")
+	m.expect(m.ask("a", query.Request{}), "immediate a=1")
+	m.expect(m.ask("b", query.Request{}), "atomic b=2 c=3")
+}
+
+func TestScopeEndsAtItsHops(t *testing.T) {
+	m := newMesh(t, "a-b b-c c-d d-e")
+	m.expect(m.ask("a", query.Request{Hops: 2}), "atomic a=1 b=2 c=3")
+	m.expect(m.ask("c", query.Request{Hops: 1}), "atomic b=2 c=3 d=4")
+}
+
+func TestScopeFollowsTheShortestWayThoughALongerIsQuicker(t *testing.T) {
+	m := newMesh(t, "a-b b-c a-c c-d d-e")
+	m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: 8 * time.Millisecond})
+	m.expect(m.ask("a", query.Request{Hops: 2}), "atomic a=1 b=2 c=3 d=4")
+}
+
+func TestChangeIsNoticedEvenIfUndone(t *testing.T) {
+	m := newMesh(t, "a-b b-c")
+	flicker := func() {
+		m.set("c", "v", "9")
+		m.set("c", "v", "3")
+	}
+	m.expect(m.askWhile("a", query.Request{}, flicker), "weak_qualified a=1 b=2 c=3 changed[c]")
+	m.expect(m.askWhile("a", query.Request{Steady: true}, flicker), "qualified_subset a=1 b=2 omitted[c] changed[c]")
+	m.expect(m.askWhile("a", query.Request{Steady: true, Qualified: 0.9}, flicker), "atomic_subset a=1 b=2 omitted[c] changed[c]")
+	m.expect(m.askWhile("a", query.Request{}, func() { m.set("c", "v", " 3 ") }), "atomic a=1 b=2 c=3")
+}
+
+func TestThresholdHidesOnlySmallChanges(t *testing.T) {
+	m := newMesh(t, "a-b")
+	via := func(values ...string) func() {
+		m.set("b", "v", "100")
+		return func() {
+			for _, v := range values {
+				m.set("b", "v", v)
+			}
+		}
+	}
+	five := query.Request{Threshold: query.Threshold{Percent: 5}}
+	m.expect(m.askWhile("a", five, via("104")), "atomic a=1 b=104")
+	m.expect(m.askWhile("a", five, via("96", "104")), "weak_qualified a=1 b=104 changed[b]")
+	m.expect(m.askWhile("a", five, via(`"off"`, "100")), "weak_qualified a=1 b=100 changed[b]")
+	m.expect(m.askWhile("a", query.Request{Threshold: query.Threshold{Absolute: 2}}, via("98")), "atomic a=1 b=98")
+}
+
+func TestNodeThatLeavesIsNamed(t *testing.T) {
+	m := newMesh(t, "a-b b-c")
+	m.expect(m.askWhile("a", query.Request{}, func() { m.Crash("c") }), "qualified_subset a=1 b=2 missing[c] left[c]")
+	r := m.ask("a", query.Request{})
+	m.expect(r, "qualified_subset a=1 b=2 missing[c]")
+	if r.Took > 80*time.Millisecond {
+		t.Errorf("a member that nobody has a link to held the result up for %v", r.Took)
+	}
+	m.Settle()
+	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2")
+}
+
+func TestNodeThatJoinsIsNamed(t *testing.T) {
+	m := newMesh(t, "a-b b-c")
+	m.Freeze("c")
+	m.Settle()
+	m.Thaw("c")
+	m.Within(5*time.Second, "the link", func() bool { return m.Node("b").Neighbors.Up(m.ID("c")) })
+	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2 c=3") // though not yet a member
+
+	// Nobody has heard from c for a while, and its entry comes after phase one.
+	m.Freeze("c")
+	m.Run(6 * time.Second)
+	m.SetLink("b", "a", radio.Link{State: radio.Up, Delay: 5 * time.Millisecond})
+	r := m.askWhile("a", query.Request{}, func() { m.Thaw("c") })
+	if len(r.Joined) > 0 == (r.Level == query.Atomic) {
+		t.Errorf("%v with %v joined", r.Level, r.Joined)
+	}
+}
+
+func TestReportGoesRoundALostParent(t *testing.T) {
+	for _, graph := range []string{"a-b a-c b-d c-d", "a-b b-d a-c c-e e-f f-d"} {
+		m := newMesh(t, graph)
+		m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: 4 * time.Millisecond}) // so that b is d's parent
+		before := m.Node("d").Query.Stats().Answered
+		wait := m.start("a", query.Request{Aggregate: query.Count})
+		m.Within(time.Second, "d to read", func() bool { return m.Node("d").Query.Stats().Answered > before })
+		m.Cut("b", "d")
+		r, err := wait()
+		if err != nil || r.Level != query.Atomic || r.Totals[0].Count != len(m.Names()) {
+			t.Fatalf("%s: %+v, %v", graph, r, err)
+		}
+		m.Within(time.Second, "another way", func() bool { return m.Node("d").Query.Stats().Rerouted > 0 })
+	}
+}
+
+func TestHeavyLossIsMendedAndTheMissingAreNamed(t *testing.T) {
+	m := newField(t, 15, simtest.Loss(0.3))
+	for _, name := range m.Names() {
+		if r := m.ask(name, query.Request{}); r.Level != query.Atomic || len(r.Rows) != 15 {
+			t.Errorf("%s: %v, missing %v", name, r.Level, r.Missing)
+		}
+	}
+	m.Crash("n9")
+	if r := m.ask("n1", query.Request{}); !slices.Contains(r.Missing, "n9") || r.Level >= query.Atomic || r.Fraction >= 1 {
+		t.Errorf("%v, missing %v", r.Level, r.Missing)
+	}
+}
+
+func TestFilterAccountsForEveryNode(t *testing.T) {
+	m := newMesh(t, "a-b b-c c-d")
+	m.set("a", "battery", "80")
+	m.set("b", "battery", "12")
+	m.expect(m.ask("a", query.Request{Where: "battery < 20"}), "atomic b=12 unmatched[a] lacking[c d]")
+	m.expect(m.ask("a", query.Request{Keys: []string{"v"}, Where: "batery < 20"}), "atomic lacking[a b c d] unknown[batery]")
+	m.expect(m.ask("a", query.Request{Keys: []string{"battery", "v"}}), "atomic a=80,1 b=12,2 c=,3 d=,4")
+	m.set("d", "battery", `"low"`)
+	m.expect(m.ask("a", query.Request{Where: "battery < 20"}), "qualified_subset b=12 unmatched[a] lacking[c] failed[d]")
+}
+
+func TestAggregates(t *testing.T) {
+	m := newMesh(t, "a-b b-c b-d d-e")
+	for aggregate, want := range map[query.Aggregate]float64{query.Count: 4, query.Min: 2, query.Max: 5, query.Sum: 14, query.Mean: 3.5} {
+		r := m.ask("a", query.Request{Keys: []string{"v", "none"}, Where: "v > 1", Aggregate: aggregate})
+		if !slices.Equal(r.Totals, []query.Total{{Count: 4, Value: want}, {}}) {
+			t.Errorf("%v is %v", aggregate, r.Totals)
+		}
+	}
+	m.set("e", "v", `"five"`)
+	_, err := m.start("a", query.Request{Aggregate: query.Sum})()
+	if !errors.Is(err, query.ErrAggregate) || !strings.Contains(err.Error(), "On e: cannot take the sum of v, which is text") {
+		t.Errorf("the sum over text gave %v", err)
+	}
+	m.set("d", "v", "1e308")
+	m.set("e", "v", "1e308")
+	if _, err := m.start("a", query.Request{Aggregate: query.Sum})(); !errors.Is(err, query.ErrAggregate) {
+		t.Errorf("an endless sum gave %v", err)
+	}
+}
+
+func TestRequireAsksAgain(t *testing.T) {
+	m := newMesh(t, "a-b")
+	r := m.askWhile("a", query.Request{Require: query.Atomic}, func() { m.set("b", "v", "7") })
+	if m.expect(r, "atomic a=1 b=7"); r.Attempts != 2 {
+		t.Errorf("%d attempts", r.Attempts)
+	}
+	r = m.ask("a", query.Request{Require: query.Immediate, Timeout: time.Second})
+	if m.expect(r, "atomic a=1 b=7"); r.Attempts < 3 || r.Took > time.Second {
+		t.Errorf("%d attempts in %v", r.Attempts, r.Took)
+	}
+}
+
+func TestOpenQueriesAreBounded(t *testing.T) {
+	m := newMesh(t, "a-b")
+	var waits []func() (*query.Result, error)
+	for range query.MaxOpen + 1 {
+		waits = append(waits, m.start("a", query.Request{}))
+	}
+	for i, wait := range waits {
+		if r, err := wait(); i == query.MaxOpen != errors.Is(err, query.ErrBusy) || err == nil && r.Level != query.Atomic {
+			t.Fatalf("query %d gave %+v, %v", i, r, err)
+		}
+	}
+	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2")
+}
+
+func TestLargeValuesStreamThroughALargeMesh(t *testing.T) {
+	m := newField(t, 100, simtest.Set("radio.collisions=true"))
+	for _, name := range m.Names() {
+		m.set(name, "v", `"`+strings.Repeat("x", 400)+`"`)
+	}
+	if r := m.ask("n1", query.Request{}); r.Level != query.Atomic || len(r.Rows) != 100 {
+		t.Errorf("%v, missing %v", r.Level, r.Missing)
 	}
 }

@@ -42,6 +42,8 @@ var checkers = []struct {
 	{"time-bound", timeBound},
 	{"time-steady", timeSteady},
 	{"time-agreed", timeAgreed},
+	{"query-level", queryLevel},
+	{"query-answers", queryAnswers},
 	{"members", whenStill(members)},
 	{"backbone", whenStill(backbone)},
 }

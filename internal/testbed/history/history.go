@@ -33,6 +33,7 @@ type History struct {
 	Broadcast *Broadcast
 	Time      *Time
 	Power     *Power
+	Queries   *Queries
 }
 
 // Calm says since when the world has been left alone. A fault ends both calms.

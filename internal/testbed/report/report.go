@@ -27,6 +27,7 @@ var sections = []struct {
 	{"broadcast", broadcastFigures},
 	{"time", timeFigures},
 	{"battery", batteryFigures},
+	{"query", queryFigures},
 	{"air", airFigures},
 	{"bytes_by_service", bytesByService},
 	{"bytes_by_message", bytesByMessage},

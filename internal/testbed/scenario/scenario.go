@@ -49,6 +49,7 @@ type Scenario struct {
 	Lock      *Lock      `toml:"lock"`
 	Broadcast *Broadcast `toml:"broadcast"`
 	Time      *Time      `toml:"time"`
+	Query     *Query     `toml:"query"`
 
 	origin origin
 }

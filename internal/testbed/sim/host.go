@@ -49,6 +49,8 @@ type Host struct {
 	backlog []func() // what happened meanwhile
 	packets int      // how many of those are packets
 	calls   []*call  // clients to tell of a crash
+
+	links linkLog // for the query oracle
 }
 
 func newHost(s *Sim, index int) *Host {

@@ -29,6 +29,7 @@ type Driver interface {
 	TopicDriver
 	TimeDriver
 	DeviceDriver
+	QueryDriver
 }
 
 // LockDriver is the lock service's part of a Driver.

@@ -20,6 +20,7 @@ var workloads = []func(*Run) (idle func() bool){
 	startBroadcast,
 	startTime,
 	startDevices,
+	startQueries,
 }
 
 const (
