@@ -165,7 +165,7 @@ func (s *Service) skip(st *stream, last uint64, gap bool) {
 		}
 		if held > st.next {
 			st.next, st.partial, st.failures, st.lacks = held, nil, 0, 0
-			if gap {
+			if gap || st.started { // a chunk that we had may have been delivered just now
 				s.tellGap(st)
 			}
 		}
