@@ -138,7 +138,7 @@ func TestScopeEndsAtItsHops(t *testing.T) {
 
 func TestScopeFollowsTheShortestWayThoughALongerIsQuicker(t *testing.T) {
 	m := newMesh(t, "a-b b-c a-c c-d d-e")
-	m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: 8 * time.Millisecond})
+	m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: new(8 * time.Millisecond)})
 	m.expect(m.ask("a", query.Request{Hops: 2}), "atomic a=1 b=2 c=3 d=4")
 }
 
@@ -183,28 +183,38 @@ func TestNodeThatLeavesIsNamed(t *testing.T) {
 	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2")
 }
 
-func TestNodeThatJoinsIsNamed(t *testing.T) {
+func TestNodeThatIsNotYetAMemberAnswers(t *testing.T) {
 	m := newMesh(t, "a-b b-c")
 	m.Freeze("c")
 	m.Settle()
 	m.Thaw("c")
 	m.Within(5*time.Second, "the link", func() bool { return m.Node("b").Neighbors.Up(m.ID("c")) })
-	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2 c=3") // though not yet a member
+	if _, listed := m.Node("a").Wave.Member(m.ID("c")); listed {
+		t.Fatal("c is a member already")
+	}
+	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2 c=3")
+}
 
-	// Nobody has heard from c for a while, and its entry comes after phase one.
-	m.Freeze("c")
-	m.Run(6 * time.Second)
-	m.SetLink("b", "a", radio.Link{State: radio.Up, Delay: 5 * time.Millisecond})
-	r := m.askWhile("a", query.Request{}, func() { m.Thaw("c") })
-	if len(r.Joined) > 0 == (r.Level == query.Atomic) {
-		t.Errorf("%v with %v joined", r.Level, r.Joined)
+func TestNodeThatJoinsIsNamed(t *testing.T) {
+	for want, request := range map[string]query.Request{
+		"weak_qualified a=1 b=2 c=3 d=4 joined[c]":          {},
+		"qualified_subset a=1 b=2 d=4 omitted[c] joined[c]": {Steady: true},
+	} {
+		m := newMesh(t, "a-b b-c a-d")
+		m.Freeze("c") // it finds the invitation when it thaws
+		m.Settle()
+		m.expect(m.askWhile("a", request, func() {
+			m.Thaw("c")
+			m.Freeze("d")
+			m.After(25*time.Millisecond, func() { m.Thaw("d") })
+		}), want)
 	}
 }
 
 func TestReportGoesRoundALostParent(t *testing.T) {
 	for _, graph := range []string{"a-b a-c b-d c-d", "a-b b-d a-c c-e e-f f-d"} {
 		m := newMesh(t, graph)
-		m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: 4 * time.Millisecond}) // so that b is d's parent
+		m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: new(4 * time.Millisecond)}) // so that b is d's parent
 		before := m.Node("d").Query.Stats().Answered
 		wait := m.start("a", query.Request{Aggregate: query.Count})
 		m.Within(time.Second, "d to read", func() bool { return m.Node("d").Query.Stats().Answered > before })
