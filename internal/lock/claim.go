@@ -126,13 +126,20 @@ func (c *Claim) end() {
 	if c.phase == waiting {
 		d.waiting = without(d.waiting, c)
 	} else {
-		delete(d.holders, c.slot)
+		c.unseat()
 		s.leased = without(s.leased, c)
 	}
 	c.phase = over
 	c.timer.Stop()
 	s.claims--
 	s.touch(d.name)
+}
+
+// unseat leaves the slot's number to the next, which may be of a lock made anew.
+func (c *Claim) unseat() {
+	if c.desk.holders[c.slot] == c {
+		delete(c.desk.holders, c.slot)
+	}
 }
 
 func (c *Claim) refuse(err error) {
@@ -164,7 +171,7 @@ func (c *Claim) seat(n int, regained bool) func(fence uint64) {
 				c.lock.Drop(n)
 			}
 		case fence == 0:
-			delete(d.holders, n)
+			c.unseat()
 			c.phase, c.vetted, d.waiting = waiting, false, slices.Insert(d.waiting, 0, c)
 		default:
 			c.grant(fence)

@@ -115,13 +115,14 @@ func (s *Site) Give(n int, to proto.NodeID, payload []byte) bool {
 }
 
 // arrive takes apart what Give put together.
-func (s *Site) arrive(n int, from proto.NodeID, cargo []byte) {
+func (s *Site) arrive(n int, from proto.NodeID, cargo []byte) (told bool) {
 	r := proto.NewReader(cargo)
 	for range r.Count(maxFetchers) {
 		if caller := r.Node(); caller != s.Env.ID && caller != 0 {
 			s.queueFetch(n, caller, 0)
 		}
 	}
-	s.fetches[n].fresh = true
+	s.fetches[n].fresh, s.telling = true, false
 	s.scheduler.Arrived(n, from, r.Rest())
+	return s.telling
 }

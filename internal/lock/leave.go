@@ -14,6 +14,8 @@ const (
 	partingLimit = 2 * time.Second
 	// homeAfter is how long a roaming token lies idle before it goes home.
 	homeAfter = 500 * time.Millisecond
+	// offerAgain is how soon a node that is in reach but took no token is asked again.
+	offerAgain = 5 * time.Second
 )
 
 var errLeaving = slot.Errorf(ErrUnavailable, "this node is leaving the mesh, and takes no more locks until it is started again")
@@ -79,6 +81,7 @@ func (d *desk) sendAway() {
 			continue
 		}
 		for _, heir := range d.heirs() {
+			d.wakeIn(offerAgain)
 			if answer := l.Accepts(heir, true); answer == slot.Asking || answer == slot.Yes && l.Give(n, heir, nil) {
 				break
 			}

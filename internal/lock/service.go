@@ -152,11 +152,10 @@ func (s *Service) handle(kind proto.Kind, h func(d *desk, from proto.NodeID, r *
 	s.links.Flood.Handle(kind, func(m flood.Message) (bool, error) { return true, receive(m.Origin, m.Body) })
 }
 
-func (s *Service) arrived(l *slot.Lock, n int, from proto.NodeID, payload []byte) {
-	if site := s.desk(l.Name, l).start(); site != nil {
-		site.arrive(n, from, payload)
-	}
+func (s *Service) arrived(l *slot.Lock, n int, from proto.NodeID, payload []byte) (told bool) {
 	s.touch(l.Name)
+	site := s.desk(l.Name, l).start()
+	return site != nil && site.arrive(n, from, payload)
 }
 
 // after runs f when the present event is over, in the order of asking.

@@ -23,6 +23,7 @@ type Tokens interface {
 	Accepts(node proto.NodeID, verify bool) slot.Answer
 	Where(n int) slot.Position
 	Learn(n int, p slot.Position) bool
+	Reached(n int, p slot.Position) bool
 }
 
 // Site is one lock on one node, as its algorithm sees it.
@@ -37,6 +38,7 @@ type Site struct {
 	scheduler Scheduler
 	names     map[byte]string // of its messages
 	fetches   []fetch
+	telling   bool
 	timers    []*proto.Timer
 }
 
@@ -88,6 +90,10 @@ func (s *Site) Admit(n int) bool {
 // Holding reports whether a client on this node has slot n, or is about to.
 func (s *Site) Holding(n int) bool { return s.desk.holders[n] != nil }
 
+// WillTell, called within Arrived, says that the token's sender is about to hear of
+// its arrival from this scheduler and call Reached. That saves an acknowledgement.
+func (s *Site) WillTell() { s.telling = true }
+
 // Send routes a message to a node's scheduler. It may be lost, repeated or overtaken.
 func (s *Site) Send(to proto.NodeID, body []byte) {
 	if to != s.Env.ID {
@@ -113,6 +119,12 @@ func (s *Site) Flood(body []byte) {
 	s.desk.s.slots.Spend(floodCost)
 	s.count(body)
 	s.Links.Flood.Send(kindAlgorithm, s.message(body), flood.Options{})
+}
+
+// Spread is a cheaper Flood that misses more nodes, for news that is only a hint.
+func (s *Site) Spread(body []byte) {
+	s.desk.s.slots.Spend(floodCost)
+	s.Links.Flood.Send(kindAlgorithm, s.message(body), flood.Options{Thrifty: true})
 }
 
 // MaxShout is the longest body of Multicast and Flood.

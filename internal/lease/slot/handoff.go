@@ -115,7 +115,9 @@ func (s *Service) onHandOff(from proto.NodeID, body []byte) error {
 		l.Learn(n, Position{s.env.ID, fence})
 		s.stats.Received++
 		l.review()
-		s.events.Arrived(l, n, from, payload)
+		if told := s.events.Arrived(l, n, from, payload); told && l.Mode != Roaming {
+			return nil // if that does not reach the sender, its repeat is acknowledged
+		}
 	}
 	acknowledge := func() {
 		w := l.Header()
@@ -140,4 +142,13 @@ func (s *Service) onTaken(from proto.NodeID, body []byte) error {
 		s.touch(l.Name)
 	}
 	return r.Err()
+}
+
+// Reached takes a node's own word that it has slot n's token, which acknowledges
+// the hand-off that brought it there. It reports whether the position was news.
+func (l *Lock) Reached(n int, p Position) bool {
+	if t := &l.tokens[n]; l.Mode != Roaming && t.out != nil && p.Fence >= t.fence {
+		t.stopSending()
+	}
+	return l.Learn(n, p)
 }

@@ -33,8 +33,9 @@ type Links struct {
 type Events struct {
 	// Changed: anything about this lock may be different, even its existence.
 	Changed func(name string)
-	// Arrived: a token was handed to this node.
-	Arrived func(l *Lock, n int, from proto.NodeID, payload []byte)
+	// Arrived: a token was handed to this node. If the sender is going to be told
+	// by other means, and call Reached, it needs no acknowledgement.
+	Arrived func(l *Lock, n int, from proto.NodeID, payload []byte) (told bool)
 	// Stirred: something changed that bears on every lock, such as the view.
 	Stirred func()
 }

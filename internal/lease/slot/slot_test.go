@@ -22,7 +22,7 @@ type mesh struct {
 func start(t *testing.T, mode slot.Mode, fault slot.Fault) *mesh {
 	t.Helper()
 	m := &mesh{t: t, slots: map[string]*slot.Service{}}
-	quiet := slot.Events{Changed: func(string) {}, Arrived: func(*slot.Lock, int, proto.NodeID, []byte) {}, Stirred: func() {}}
+	quiet := slot.Events{Changed: func(string) {}, Arrived: func(*slot.Lock, int, proto.NodeID, []byte) bool { return false }, Stirred: func() {}}
 	m.Net = simtest.New(t, "a-b a-c a-d a-e a-f b-c c-d", simtest.Voters("a"), simtest.OnStart(func(name string, n *node.Node) {
 		m.slots[name] = slot.New(n.Env, slot.Links{Lease: n.Lease, Route: n.Route, Flood: n.Flood, Wave: n.Wave}, quiet, fault)
 	}))

@@ -241,6 +241,9 @@ func (f *forwarding) Arrived(n int, _ proto.NodeID, payload []byte) {
 		f.forgetAsks()
 	}
 	t.ask, t.arrived, t.here, t.turn, t.untold = ask{}, f.Env.Now(), true, true, true
+	if f.announceIn(n) <= announceAfter && !f.budget.spent(f.Env.Now()) && len(t.queue.waiters) == 0 {
+		f.WillTell()
+	}
 }
 
 // The messages, by their first byte.

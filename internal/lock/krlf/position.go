@@ -8,6 +8,8 @@ import (
 )
 
 const (
+	// announceAfter lets the client have its grant before the neighbours are woken.
+	announceAfter = time.Millisecond
 	// The least time between two announcements of one token, at rest and in demand.
 	restingGap = 10 * time.Millisecond
 	busyGap    = 250 * time.Millisecond
@@ -33,11 +35,7 @@ func (f *forwarding) announce(n int) {
 	if !t.untold || !f.Has(n) {
 		return
 	}
-	alone, gap := !t.queue.hasOthers(f.Env.ID), busyGap
-	if alone {
-		gap = restingGap
-	}
-	if rest := gap - now.Sub(t.announced); rest > 0 {
+	if rest := f.announceIn(n); rest > 0 {
 		f.timer.Within(rest)
 		return
 	}
@@ -45,19 +43,28 @@ func (f *forwarding) announce(n int) {
 		return
 	}
 	f.budget.spend(now)
+	alone := !t.queue.hasOthers(f.Env.ID)
 	t.announced, t.sought = now, !alone
 	w := proto.Writer{msgPosition}
 	w.Count(n)
 	w.Uint(f.Where(n).Fence)
 	w.Bool(alone)
-	f.Flood(w)
+	f.Spread(w)
+}
+
+func (f *forwarding) announceIn(n int) time.Duration {
+	t, gap := &f.tracks[n], restingGap
+	if t.queue.hasOthers(f.Env.ID) {
+		gap = busyGap
+	}
+	return max(gap-f.Env.Since(t.announced), announceAfter-f.Env.Since(t.arrived))
 }
 
 func (f *forwarding) onPosition(n int, where slot.Position, alone bool) {
 	t := &f.tracks[n]
 	f.budget.spend(f.Env.Now())
 	t.announced, t.sought = f.Env.Now(), !alone
-	if f.Learn(n, where) && alone && f.Env.Since(t.ask.at) > justLeft {
+	if f.Reached(n, where) && alone && f.Env.Since(t.ask.at) > justLeft {
 		t.ask = ask{} // its queue has lost this node
 	}
 }
