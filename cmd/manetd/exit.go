@@ -13,6 +13,7 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitConfig  = 78 // EX_CONFIG of sysexits.h
 )
 
 type exitError struct {

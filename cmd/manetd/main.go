@@ -20,6 +20,7 @@ func commands() []commandGroup {
 			keygenCommand(),
 			configCommand(),
 			versionCommand(),
+			manualCommand(),
 		}},
 		{"See the mesh", []*cobra.Command{
 			statusCommand(),

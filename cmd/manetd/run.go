@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"runtime"
@@ -34,10 +35,14 @@ func runCommand() *cobra.Command {
 		ctx, stop := untilSignal(cmd)
 		defer stop()
 		context.AfterFunc(ctx, stop)
-		return daemon.Run(ctx, daemon.Options{
+		err := daemon.Run(ctx, daemon.Options{
 			Load:   func() (*config.Config, error) { return config.Load(*file, cmd.Flags()) },
 			Reload: reload,
 		})
+		if _, ok := errors.AsType[daemon.ConfigError](err); ok {
+			return exitWith(exitConfig, err)
+		}
+		return err
 	}
 	return cmd
 }

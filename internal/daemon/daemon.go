@@ -47,6 +47,11 @@ type Daemon struct {
 	feedProblem   atomic.Pointer[proto.Problem]
 }
 
+// ConfigError is a mistake in the settings or keys, which starting again will not mend.
+type ConfigError struct{ error }
+
+func (e ConfigError) Unwrap() error { return e.error }
+
 // Run runs a daemon until the context ends, and then stops it in good order.
 func Run(ctx context.Context, options Options) error {
 	d := &Daemon{options: options}
@@ -55,7 +60,7 @@ func Run(ctx context.Context, options Options) error {
 		return nil
 	}
 	if err != nil {
-		return err
+		return ConfigError{err}
 	}
 	listeners, err := listen(d.Config)
 	if err != nil {
