@@ -38,15 +38,16 @@ start_peer() {
 		manetd run --config /etc/manetd/manetd.toml --name "$1" --key-file "/run/$1.key" --socket "/run/$1/socket" --state-dir "/run/$1"
 }
 
+neighbours() { manetd neighbors | awk 'NR > 1 { print $1 }'; }
+
 check_two_hops() {
-	check "$1: a pings c over two hops" soon says '2 hops' manetd ping c -c 1
-	check "$1: a's only neighbour is b" soon says '^b$' sh -c 'manetd neighbors | awk "NR > 1 { print \$1 }"'
+	check "$1: a pings c over two hops" soon says hops=2 manetd ping c -c 1
+	check "$1: a's only neighbour is b" soon says '^b$' neighbours
 	check "$1: c takes a lock" soon on c manetd lock door --timeout 20s -- true
-	on c manetd subscribe news >/tmp/news &
+	on c manetd subscribe news >/tmp/news 2>&1 &
 	check "$1: c hears a's broadcast" soon sh -c 'manetd publish news hello && grep hello /tmp/news'
 	pkill --parent $! # the subscriber, under its subshell
 	check "$1: doctor finds nothing wrong" soon manetd doctor
-	manetd ping c -c 5 | tail -n 1 | sed 's/^/       /'
 }
 
 # check_doctor CODE WRONG RIGHT WORD... tries a setting of a's radio, and then its remedy.

@@ -25,11 +25,14 @@ check_first_start() {
 	check "it does not start without an interface" not systemctl start manetd
 	check "and says so, once" soon says 'no interface' journalctl --unit manetd
 	check "without trying again" says '^failed$' unit SubState
-	printf 'interface = ["wlan0"]\nvoters = ["a", "b", "c"]\n' >>/etc/manetd/manetd.toml
+	printf 'interface = ["wlan0"]\nvoters = ["a"]\n' >>/etc/manetd/manetd.toml
 	check "b starts" start_peer b
 	check "c starts" start_peer c
 	echo 'socket-group = "manetd"' >>/etc/manetd/manetd.toml
 	check "with both it starts" systemctl start manetd
+	check "b holds a lock, as install.md says" says held on b manetd lock door --timeout 1m -- echo held
+	check "b becomes a voter" soon manetd voters add b
+	check "c becomes a voter" soon manetd voters add c
 	check "it runs without privilege" says 'Uid:.[1-9].*CapEff:.0{16}.*Seccomp:.2' cat "/proc/$(unit MainPID)/status"
 	check "its group may use the socket" setpriv --reuid=nobody --regid=manetd --clear-groups manetd status
 	check "others may not" not setpriv --reuid=nobody --regid=nogroup --clear-groups manetd status
