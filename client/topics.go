@@ -26,6 +26,7 @@ type Message struct {
 	Direct bool   `json:"direct,omitempty"` // it was sent to this node alone
 	Event  string `json:"event,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	Place         // of an ordered message
 }
 
 // PublishOptions narrows a broadcast. The zero value sends to every node.

@@ -75,6 +75,7 @@ command that replays each failure.`,
 	flags.StringVar(&opts.Mode, "mode", "", "leased, sticky or roaming (default drawn from each seed)")
 	flags.IntVar(&opts.Slots, "slots", 0, "slots of each lock (default drawn from each seed)")
 	flags.StringVar(&faults, "faults", "", "`kinds` of fault, such as crash,freeze (default drawn from each seed)")
+	flags.BoolVar(&opts.Order, "order", false, "publish ordered messages in every trial, and not just in a quarter")
 	flags.StringVar(&opts.Plant, "plant", "", "remove a safety `rule`, such as lease.early-expiry, to see the campaign fail")
 	flags.BoolVar(&logs, "log", false, "print one seed's world, faults, logs and requests on standard error")
 	return cmd
@@ -96,7 +97,7 @@ func replayCommand(cmd *cobra.Command, seed uint64) string {
 	words := []string{cmd.CommandPath(), fmt.Sprintf("--from %d --seeds 1 --log", seed)}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if !slices.Contains([]string{"from", "seeds", "log", "json", "socket"}, f.Name) {
-			words = append(words, "--"+f.Name, f.Value.String())
+			words = append(words, "--"+f.Name+"="+f.Value.String())
 		}
 	})
 	return strings.Join(words, " ")

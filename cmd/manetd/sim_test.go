@@ -58,7 +58,7 @@ func TestReplayCommandKeepsWhatShapesATrial(t *testing.T) {
 	if err := cmd.ParseFlags(strings.Fields("--seeds 99 --json --mode sticky --duration 1m")); err != nil {
 		t.Fatal(err)
 	}
-	const want = "manetd sim campaign --from 7 --seeds 1 --log --duration 1m0s --mode sticky"
+	const want = "manetd sim campaign --from 7 --seeds 1 --log --duration=1m0s --mode=sticky"
 	if got := replayCommand(cmd, 7); got != want {
 		t.Errorf("got %q", got)
 	}

@@ -21,7 +21,9 @@ func publishCommand() *cobra.Command {
 	}
 	var o client.PublishOptions
 	cmd.Flags().StringVar(&o.To, "to", "", "send to this `node` alone, and wait until it has arrived")
-	cmd.Flags().DurationVar(&o.Timeout, "timeout", 0, "how long to wait for that (default 5s)")
+	cmd.Flags().DurationVar(&o.Timeout, "timeout", 0, "how long to wait for that (default 5s), or for a number (10s)")
+	ordered := cmd.Flags().Bool("ordered", false, "send in the one order that all subscribers see, and print the message's place in it")
+	cmd.MarkFlagsMutuallyExclusive("ordered", "to")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("to") && o.To == "" {
 			return exitWith(exitUsage, errors.New("--to is empty: name a node, or leave it out to send to all"))
@@ -29,6 +31,13 @@ func publishCommand() *cobra.Command {
 		data, err := payload(cmd, args[1:])
 		if err != nil {
 			return err
+		}
+		if *ordered {
+			place, err := connect(cmd).PublishOrdered(cmd.Context(), args[0], data, o.Timeout)
+			if err != nil {
+				return err
+			}
+			return show(cmd, place, func(t *table) { t.row(fmt.Sprintf("number %d in epoch %d", place.Number, place.Epoch)) })
 		}
 		err = connect(cmd).Publish(cmd.Context(), args[0], data, o)
 		switch {
@@ -101,6 +110,8 @@ func printMessage(cmd *cobra.Command, m client.Message, raw bool) (err error) {
 		_, err = fmt.Fprintln(cmd.ErrOrStderr(), "manetd:", safe(describeEvent(m)))
 	case raw:
 		_, err = cmd.OutOrStdout().Write(m.Data)
+	case m.Number > 0:
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "#%d %s: %s\n", m.Number, safe(m.From), safe(string(m.Data)))
 	default:
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", safe(m.From), safe(string(m.Data)))
 	}
@@ -111,6 +122,10 @@ func describeEvent(m client.Message) string {
 	switch {
 	case m.Reason == client.GapSlowReader:
 		return "gap: messages were dropped because they were not read fast enough"
+	case m.Event == client.EventEpoch:
+		return fmt.Sprint("ordered messages are now of epoch ", m.Epoch)
+	case m.Event == client.EventGap && m.From == "":
+		return "gap: some ordered messages were lost"
 	case m.Event == client.EventGap:
 		return "gap: some messages from " + m.From + " were lost"
 	}

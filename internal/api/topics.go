@@ -9,6 +9,7 @@ import (
 	"manetd/client"
 	"manetd/internal/broadcast"
 	"manetd/internal/node"
+	"manetd/internal/token"
 )
 
 const (
@@ -25,14 +26,18 @@ func (s *Server) topicRoutes() {
 
 func (s *Server) publish(w http.ResponseWriter, r *http.Request) error {
 	topic, err := pathName(r, "topic")
-	p := readParams(r, "to", "timeout")
+	p := readParams(r, "ordered", "to", "timeout")
 	to, timeout := p.name("to", "node"), p.duration("timeout", 5*time.Second, 10*time.Minute)
+	ordered := p.flag("ordered")
 	if err := cmp.Or(err, p.err); err != nil {
 		return err
 	}
 	data, err := readBody(w, r, broadcast.MaxPayload)
 	if err != nil {
 		return err
+	}
+	if ordered {
+		return s.publishOrdered(w, r, topic, data, p.duration("timeout", token.DefaultTimeout, 10*time.Minute))
 	}
 	_, err = await(r.Context(), s, func(n *node.Node, done func(struct{}, error)) {
 		sent := func(err error) { done(struct{}{}, err) }
@@ -56,11 +61,16 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) error {
 	topic, err := pathName(r, "topic")
-	if err := cmp.Or(err, readParams(r).err); err != nil {
+	p := readParams(r, "ordered")
+	onlyOrdered := p.flag("ordered")
+	if err := cmp.Or(err, p.err); err != nil {
 		return err
 	}
 	lines := newFeed(subscriberBuffer, client.Message{Event: client.EventGap, Reason: client.GapSlowReader})
 	push := func(m client.Message) {
+		if onlyOrdered && m.Event == "" && m.Number == 0 {
+			return
+		}
 		if m.Event == "" && m.Data == nil {
 			m.Data = []byte{} // an empty message still has its data field
 		}
@@ -69,6 +79,7 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) error {
 	var cancels []func()
 	s.Do(func(n *node.Node) {
 		cancels = append(cancels, n.Broadcast.Subscribe(topic, func(e broadcast.Event) { push(messageOf(e)) }))
+		cancels = append(cancels, subscribeOrdered(n, topic, push))
 	})
 	defer s.Do(func(*node.Node) {
 		for _, cancel := range cancels {

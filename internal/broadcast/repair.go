@@ -167,6 +167,8 @@ func (s *Service) receiveLack(_ proto.NodeID, body []byte) error {
 	}
 	if st.lacks++; st.lacks >= maxLacks {
 		s.skip(st, st.lackTo, true)
+	} else {
+		st.timer.Within(reorderWait)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ var sources = []func(*Page, *node.Node){
 	linkMetrics,
 	meshMetrics,
 	broadcastMetrics,
+	orderMetrics,
 	timeMetrics,
 	queryMetrics,
 	lockMetrics,

@@ -103,6 +103,9 @@ func (s *Service) receiveMessage(b broadcast.Message) {
 	if m.epoch == t.known {
 		t.asked = 0 // the token lives
 	}
+	if b.Origin != s.env.ID {
+		t.seenAt = s.env.Now()
+	}
 	s.learn(t, m.epoch, m.step, b.Origin)
 	if inOrder(m, t.last) <= 0 {
 		s.tooLate(t, m, b.Origin)

@@ -12,14 +12,21 @@ import (
 const (
 	turnMessages = 64
 	turnBytes    = 16 << 10
+
+	// On a busy topic the token stays a moment after a turn, so that requests
+	// that follow it catch up and it learns that several wait.
+	busyWithin = 50 * time.Millisecond
+	linger     = 3 * time.Millisecond
 )
 
 type sending struct {
-	queue  []*outgoing
-	onAir  int // messages that are numbered and wait for the radio
-	retry  *proto.Timer
-	asked  int  // requests since the topic last made progress
-	served bool // we have had a turn since the token came or was last idle
+	queue     []*outgoing
+	onAir     int // messages that are numbered and wait for the radio
+	retry     *proto.Timer
+	asked     int // requests since the topic last made progress
+	lingering bool
+	seenAt    proto.Time // of the latest message
+	served    bool       // we have had a turn since the token came or was last idle
 }
 
 type outgoing struct {
@@ -69,7 +76,7 @@ func (s *Service) dequeue(t *topic, i int) *outgoing {
 // proceed does whatever comes next for a topic: ask, send, pass on or rest.
 func (s *Service) proceed(t *topic) {
 	switch {
-	case t.onAir > 0 || t.claim != nil:
+	case t.onAir > 0 || t.lingering || t.claim != nil:
 	case t.token == nil:
 		if len(t.queue) > 0 && t.retry.Due() == proto.Never {
 			t.asked = 0
@@ -86,6 +93,13 @@ func (s *Service) proceed(t *topic) {
 
 func (s *Service) takeTurn(t *topic) {
 	t.retry.Stop()
+	if !t.served && len(t.waiting) < 2 && s.env.Since(t.seenAt) < busyWithin {
+		t.lingering = true
+		s.env.After(linger, func() {
+			t.lingering = false
+			s.proceed(t)
+		})
+	}
 	t.served, t.token.idle = true, 0
 	for bytes := 0; len(t.queue) > 0 && t.onAir < turnMessages && bytes < turnBytes; {
 		out := s.dequeue(t, 0)

@@ -28,6 +28,9 @@ const (
 	// MaxTopics is how many topics may be in use at once.
 	MaxTopics = 4096
 
+	// DefaultTimeout outlasts the election of a new root after a split.
+	DefaultTimeout = 10 * time.Second
+
 	maxQueued      = 4096
 	maxQueuedBytes = 8 << 20
 	tokenLife      = time.Minute // unused

@@ -37,6 +37,9 @@ type Options struct {
 	Slots           int
 	Faults          []string // some of Faults()
 
+	// Order gives every trial ordered messages, and not just some.
+	Order bool
+
 	// Plant is one of Plants, or empty.
 	Plant string
 	// Log, if set, is told of the world, the faults and the nodes' logs.

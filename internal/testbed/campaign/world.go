@@ -31,6 +31,7 @@ func (d dice) drift() float64 { return pick[float64](d, -lease.MaxDrift, lease.M
 var workloads = []func(dice, *scenario.Scenario, Options){
 	drawLock,
 	drawBroadcast,
+	drawOrder,
 }
 
 // drawWorld makes a small connected mesh and its load. The faults come later, as it runs.
@@ -108,5 +109,11 @@ func drawLock(d dice, s *scenario.Scenario, opts Options) {
 func drawBroadcast(d dice, s *scenario.Scenario, _ Options) {
 	if d.oneIn(2) {
 		s.Broadcast = &scenario.Broadcast{Topic: "news", Rate: pick(d, 0.5, 3), Size: pick(d, 16, 200, 200, 3000)}
+	}
+}
+
+func drawOrder(d dice, s *scenario.Scenario, opts Options) {
+	if opts.Order || d.oneIn(4) {
+		s.Order = &scenario.Order{Topic: "orders", Rate: pick(d, 0.5, 2, 10), Size: pick(d, 16, 200, 200, 3000)}
 	}
 }

@@ -31,6 +31,7 @@ type History struct {
 
 	Locks     *Locks
 	Broadcast *Broadcast
+	Order     *Order
 	Time      *Time
 	Power     *Power
 	Queries   *Queries

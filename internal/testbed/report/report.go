@@ -25,6 +25,7 @@ var sections = []struct {
 	{"mesh", meshFigures},
 	{"locks", lockFigures},
 	{"broadcast", broadcastFigures},
+	{"order", orderFigures},
 	{"time", timeFigures},
 	{"battery", batteryFigures},
 	{"query", queryFigures},

@@ -27,6 +27,7 @@ type Driver interface {
 
 	LockDriver
 	TopicDriver
+	OrderDriver
 	TimeDriver
 	DeviceDriver
 	QueryDriver

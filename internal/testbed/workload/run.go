@@ -18,6 +18,7 @@ import (
 var workloads = []func(*Run) (idle func() bool){
 	startLocks,
 	startBroadcast,
+	startOrder,
 	startTime,
 	startDevices,
 	startQueries,
