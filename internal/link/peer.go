@@ -93,12 +93,18 @@ func (s *Service) admit(boot proto.BootID) *peer {
 	return p
 }
 
-// locate keeps to one interface for as long as the peer is heard on it.
+// locate keeps to one interface for as long as the peer is heard on it, but
+// leaves the radio for a wire, which takes no airtime.
 func (s *Service) locate(p *peer, in proto.Incoming) {
 	p.heard = s.env.Now()
-	if p.iface == 0 || in.Interface == p.iface || s.env.Since(p.pathAt) > pathFor {
+	if p.iface == 0 || in.Interface == p.iface || s.env.Since(p.pathAt) > pathFor || s.Wired(in.Interface) && !s.Wired(p.iface) {
 		p.iface, p.addr, p.pathAt = in.Interface, in.From, p.heard
 	}
+}
+
+// Wired reports whether the interface with this index is in use and wired.
+func (s *Service) Wired(index int) bool {
+	return slices.ContainsFunc(s.interfaces, func(i proto.Interface) bool { return i.Index == index && i.Wired })
 }
 
 func (s *Service) forgetSilent() {

@@ -19,6 +19,7 @@ import (
 	"manetd/internal/lock"
 	"manetd/internal/lock/krlf"
 	"manetd/internal/lock/permission"
+	"manetd/internal/lock/proxy"
 	"manetd/internal/lock/ring"
 	"manetd/internal/neighbors"
 	"manetd/internal/proto"
@@ -66,6 +67,7 @@ type Node struct {
 	Query     *query.Service
 	Lease     *lease.Service
 	Locks     *lock.Service
+	Stations  *proxy.Stations
 }
 
 // New returns a node that starts now. It is silent until it has an interface.
@@ -97,6 +99,7 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	if n.Lease, err = lease.New(env, leases, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route}, disk); err != nil {
 		return nil, err
 	}
+	n.Stations = proxy.NewStations(env, n.Link, n.Neighbors, n.Wave)
 	n.Locks = n.newLocks(cfg, disk)
 	return n, nil
 }
@@ -112,7 +115,7 @@ func (n *Node) newLocks(cfg Config, disk proto.Disk) *lock.Service {
 		permission.Algorithm(),
 	}
 	links := lock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route, Lease: n.Lease}
-	return lock.New(n.Env, links, lock.Config{Algorithms: append(algorithms, cfg.Algorithms...), Disk: disk, Fault: cfg.LockFault})
+	return lock.New(n.Env, links, lock.Config{Algorithms: slices.Concat(algorithms, n.Stations.Algorithms(), cfg.Algorithms), Disk: disk, Fault: cfg.LockFault})
 }
 
 // Do runs f as one event. Timers that are due run first, so that after a pause

@@ -45,6 +45,9 @@ func drawWorld(seed uint64, opts Options) (*scenario.World, error) {
 	s.Settle = pick(d, 0, 4*time.Second, 4*time.Second, 4*time.Second)
 	s.Duration, s.Grace = opts.Duration, 2*opts.Duration+3*time.Minute
 	drawRadio(d, &s.Radio)
+	if strings.HasPrefix(opts.Algorithm, "proxy") {
+		s.Wired = drawWires(dice{s.Stream("campaign wires")}, size)
+	}
 	for i, draw := range workloads {
 		draw(dice{s.Stream(fmt.Sprint("campaign workload ", i))}, s, opts)
 	}
@@ -79,6 +82,22 @@ func drawGraph(d dice, size int) string {
 		}
 	}
 	return strings.Join(links, " ")
+}
+
+// drawWires gives no stations, or one wired network or two.
+func drawWires(d dice, size int) (wires []scenario.Wired) {
+	rest := d.Perm(size)
+	for range pick(d, 0, 1, 1, 1, 1, 2) {
+		if len(rest) < 2 {
+			break
+		}
+		wire, count := scenario.Section[scenario.Wired](), 2+d.IntN(len(rest)-1)
+		for _, i := range rest[:count] {
+			wire.Nodes = append(wire.Nodes, fmt.Sprintf("%c", 'a'+i))
+		}
+		wires, rest = append(wires, *wire), rest[count:]
+	}
+	return wires
 }
 
 // drawRadio makes a channel that stays as it is after the faults stop, so it must leave the mesh usable.

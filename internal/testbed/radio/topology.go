@@ -123,6 +123,16 @@ func (t *topology) AddWire(w Wire) {
 	t.version++
 }
 
+// OnWire returns the nodes that a node's wire reaches both ways.
+func (t *topology) OnWire(node int) (reached []int) {
+	for _, h := range t.nodes[node].wires {
+		if t.open(node, h.to) && t.open(h.to, node) {
+			reached = append(reached, h.to)
+		}
+	}
+	return reached
+}
+
 // Partition adds a cut, which stands beside any others until its id is healed.
 func (t *topology) Partition(id int, c Cut) {
 	t.cuts = append(t.cuts, numberedCut{id, c})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"manetd/internal/fmath"
+	"manetd/internal/testbed/mobility"
 )
 
 // Nodes says which nodes there are, unless a graph or trace does, and which vote.
@@ -63,11 +64,19 @@ type NodeSettings struct {
 	Offset   *time.Duration `toml:"offset" min:"-8760h"`
 	Battery  *float64       `toml:"battery" max:"100"`
 	Mains    *bool          `toml:"mains"`
+	X        *float64       `toml:"x" min:"-1e7" max:"1e7"` // with Y, where it stands, whatever the others do
+	Y        *float64       `toml:"y" min:"-1e7" max:"1e7"`
 }
 
 func (n *NodeSettings) check(w *World) error {
 	if len(n.Name) == 0 {
 		return keyErrorf("name", `it is missing: add name = "%s" or a list of names`, w.Plan.Names[0])
+	}
+	if (n.X == nil) != (n.Y == nil) {
+		return keyErrorf("name", "this node has only one of x and y: give both")
+	}
+	if n.X != nil && w.Plan.Fixed() {
+		return keyErrorf("x", "the nodes of a graph have no positions: remove x and y")
 	}
 	if n.Battery != nil && w.Battery == nil {
 		return keyErrorf("battery", "nodes have no batteries in this scenario: add a [battery] section")
@@ -100,6 +109,9 @@ func (w *World) makeNodes() {
 	for _, own := range w.Node {
 		for _, i := range w.Select(own.Name) {
 			n := &w.Nodes[i]
+			if own.X != nil {
+				w.Plan.Tracks[i] = mobility.Through(mobility.Waypoint{Point: mobility.Point{X: *own.X, Y: *own.Y}})
+			}
 			n.DriftPPM, n.Offset = *cmp.Or(own.DriftPPM, &n.DriftPPM), *cmp.Or(own.Offset, &n.Offset)
 			n.Battery, n.Mains = *cmp.Or(own.Battery, &n.Battery), *cmp.Or(own.Mains, &n.Mains) || w.Battery == nil
 		}

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"manetd/internal/lock"
+	"manetd/internal/lock/krlf"
+	"manetd/internal/lock/proxy"
 	"manetd/internal/node"
 	"manetd/internal/proto"
 )
@@ -80,6 +83,7 @@ func (h *Host) Start() error {
 		Voters: s.World.Voters, Log: s.Logger().With("node", h.Name), StateID: h.Disk.id,
 		WallClock: Epoch + int64(s.now+spec.Offset),
 	}
+	cfg.Algorithms = []lock.Algorithm{krlf.Printed(), proxy.Raymond()} // for comparison, and in no daemon
 	binary.BigEndian.PutUint64(cfg.Seed[:], h.chance.Uint64())
 	h.roughen(&o)
 	if s.opts.Oscillator != nil {
@@ -100,6 +104,7 @@ func (h *Host) Start() error {
 	interfaces := []proto.Interface{{Index: RadioInterface, Name: "wlan0"}}
 	if spec.Wired {
 		interfaces = append(interfaces, proto.Interface{Index: WiredInterface, Name: "eth0", Wired: true})
+		h.watchStations()
 	}
 	h.Do(func() {
 		if s.opts.Started != nil {
