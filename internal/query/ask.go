@@ -126,6 +126,10 @@ func digest(members []wave.Member) (sum uint32) {
 	return sum
 }
 
+func placeOf(members []wave.Member, id proto.NodeID) (int, bool) {
+	return slices.BinarySearchFunc(members, id, func(m wave.Member, id proto.NodeID) int { return cmp.Compare(m.ID(), id) })
+}
+
 // take books a report. Whatever follows from it waits until the event is over.
 func (a *ask) take(m report) {
 	news := false
@@ -136,7 +140,12 @@ func (a *ask) take(m report) {
 		}
 		old, had := table[e.node]
 		if e.edition > old.edition && len(table) < maxNodes {
-			table[e.node], news = e, news || !had || e.distance < old.distance
+			for i := range e.places.All() {
+				if i < len(a.known) {
+					e.leads = append(e.leads, a.known[i].ID())
+				}
+			}
+			table[e.node], news = e, news || !had
 		}
 	}
 	if a.phase == reading && a.takeAnswers(m) || news {
@@ -182,10 +191,10 @@ func (a *ask) awaited() (likely, listed []proto.NodeID) {
 		slices.Sort(likely)
 		return likely, nil
 	}
-	for _, e := range a.roll {
-		for _, id := range e.leads {
-			if lead, in := a.roll[id]; !in || a.hops > 0 && lead.distance > e.distance+1 {
-				likely = append(likely, id)
+	for _, id := range a.leaders() {
+		for _, lead := range a.roll[id].leads {
+			if _, in := a.roll[lead]; !in {
+				likely = append(likely, lead)
 			}
 		}
 	}
@@ -197,6 +206,23 @@ func (a *ask) awaited() (likely, listed []proto.NodeID) {
 		}
 	}
 	return likely, listed
+}
+
+// leaders returns the nodes whose leads are in scope: those short of the limit
+// of hops, over the links that have been reported.
+func (a *ask) leaders() []proto.NodeID {
+	if a.hops == 0 {
+		return slices.Collect(maps.Keys(a.roll))
+	}
+	found, distance := []proto.NodeID{a.s.env.ID}, map[proto.NodeID]int{a.s.env.ID: 0}
+	for i := 0; i < len(found) && distance[found[i]]+1 < a.hops; i++ {
+		for _, lead := range a.roll[found[i]].leads {
+			if _, seen := distance[lead]; !seen {
+				found, distance[lead] = append(found, lead), distance[found[i]]+1
+			}
+		}
+	}
+	return found
 }
 
 // review ends the phase if nobody is awaited, and else sets how long to wait.
@@ -215,9 +241,9 @@ func (a *ask) review() {
 	case len(likely) == 0:
 		a.patience.Within(a.s.step())
 	case a.phase == enrolling && st.awaited() == nil:
-		a.patience.Within(a.s.hold(0) / 4)
+		a.patience.Within(a.hold() / 4)
 	default:
-		a.patience.Within(a.s.hold(0) / 2 * time.Duration(1+min(a.bytes/(4*fullReport), 8)))
+		a.patience.Within(a.hold() / 2 * time.Duration(1+min(a.bytes/(4*fullReport), 8)))
 	}
 }
 
@@ -227,9 +253,9 @@ func (a *ask) losePatience() {
 		a.endPhase()
 		return
 	}
-	wait := min(a.s.hold(0)<<a.recalls, maxRecallGap)
+	wait := min(a.hold()/2<<a.recalls+time.Duration(len(likely))*a.s.step(), maxRecallGap)
 	if len(likely) == 0 {
-		wait /= 4
+		wait /= 2
 	}
 	a.recalls, a.chased = a.recalls+1, len(likely) > 0
 	a.patience.After(wait)

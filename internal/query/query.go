@@ -107,9 +107,28 @@ func (s *Service) step() time.Duration {
 	return min(max(s.links.Link.RoundTrip(), 2*time.Millisecond), 50*time.Millisecond)
 }
 
-// hold is how long a node at a level of the tree waits for its children. Deeper
+// spread is the time over which a node and its neighbours scatter their frames.
+// Those that cannot hear each other collide, the more so the denser the mesh.
+func (s *Service) spread() time.Duration {
+	n := 0
+	for _, neighbor := range s.links.Neighbors.All() {
+		if neighbor.TwoWay {
+			n++
+		}
+	}
+	crowd := max(n-10, 0)
+	return frameTime * time.Duration(2+n/3+min(crowd*crowd/3, 4*n))
+}
+
+// scatter returns a random share of the spread.
+func (s *Service) scatter() time.Duration { return s.env.Between(0, s.spread()) }
+
+// hold is how long a node waits for its children. Deeper
 // nodes give up first, so that their parents need not.
-func (s *Service) hold(level int) time.Duration {
-	span := 8 + int(3*math.Sqrt(float64(len(s.links.Wave.Members()))))
-	return s.step() * time.Duration(max(span-2*level, 8))
+func (q *session) hold() time.Duration {
+	depth := int(1.5 * math.Sqrt(float64(len(q.s.links.Wave.Members()))))
+	if q.hops > 0 {
+		depth = min(depth, q.hops+1)
+	}
+	return (2*q.s.step() + q.s.spread()/2) * time.Duration(4+max(depth-q.level, 0))
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"slices"
+	"time"
 
 	"manetd/internal/flood"
 	"manetd/internal/proto"
@@ -10,13 +11,13 @@ import (
 // sendRecall floods the names of nodes that the issuer lacks, as many as fit. If
 // there are more, the next recall starts elsewhere in the list.
 func (a *ask) sendRecall(nodes []proto.NodeID) {
-	m := recall{id: a.id, phase: a.phase}
+	m := recall{id: a.id, phase: a.phase, again: a.recalls > 1}
 	opt := flood.Options{}
 	// All nodes relay a limited flood, so it is the cheaper only for a small scope.
 	if a.hops > 0 && 3*len(a.roll) < len(a.known) {
 		opt.Hops = a.hops + 1 // those who enrolled may have moved
 	}
-	if a.hops == 0 && a.phase == enrolling {
+	if a.phase == enrolling {
 		m.spec = a.invite.spec
 	}
 	room := min((flood.MaxBody-len(m.encode())-1)/4, len(nodes))
@@ -37,37 +38,42 @@ func (s *Service) receiveRecall(f flood.Message) (relay bool, err error) {
 		q.recalled(m)
 	} else if len(m.spec) > 0 {
 		// With no parent, it reports along the route that this flood has laid.
-		_, err = s.join(invite{id: m.id, level: f.Hops, distance: f.Hops, spec: m.spec})
+		_, err = s.join(invite{id: m.id, level: f.Hops, distance: f.Hops, spec: m.spec}, slices.Contains(m.nodes, s.env.ID))
 	}
 	return true, err
 }
 
-// recalled repeats what the issuer lacks of us, and follows our leads to others.
+// recalled repeats what the issuer lacks of us. If asking has not brought the
+// others, it tests our links to them.
 func (q *session) recalled(m recall) {
-	wanted := slices.Contains(m.nodes, q.s.env.ID)
 	if m.phase == reading {
-		if q.read(); wanted {
-			q.s.sendStraight(*q.own)
-		}
+		q.read()
+	} else if !q.stages[enrolling].closed || q.own != nil {
 		return
 	}
-	if !q.stages[enrolling].closed || q.own != nil {
+	if slices.Contains(m.nodes, q.s.env.ID) {
+		q.s.env.After(q.s.env.Between(0, time.Duration(len(m.nodes))*q.s.step()), func() {
+			if m.phase == reading {
+				q.s.sendStraight(*q.own)
+			} else {
+				q.s.sendStraight(q.newEntry())
+			}
+		})
+	}
+	if m.phase == reading {
 		return
 	}
 	stale := false
 	for _, lead := range q.leads {
-		if !slices.Contains(m.nodes, lead) {
-			continue
-		}
-		if q.s.links.Neighbors.Up(lead) {
-			q.follow(lead)
-		} else {
+		switch {
+		case !slices.Contains(m.nodes, lead):
+		case !q.s.links.Neighbors.Up(lead):
 			q.peer(lead).lost, stale = true, true
+		case m.again:
+			q.follow(lead)
 		}
 	}
-	if wanted {
-		q.s.sendStraight(q.newEntry())
-	} else if stale {
+	if stale {
 		q.revise()
 	}
 }

@@ -80,8 +80,12 @@ func (s *Service) enrol(wanted spec, place invite) *session {
 }
 
 // join enrols this node in another's query, if it is in scope and there is room.
-func (s *Service) join(place invite) (*session, error) {
+// One that the issuer has named is in scope, if only just.
+func (s *Service) join(place invite, named bool) (*session, error) {
 	wanted, err := decodeSpec(place.spec)
+	if named {
+		place.distance = min(place.distance, wanted.hops)
+	}
 	if err != nil || place.id.issuer == s.env.ID || wanted.hops > 0 && place.distance > wanted.hops || place.level >= maxLevel {
 		return nil, err
 	}
@@ -100,7 +104,7 @@ func (s *Service) receiveInvite(from proto.NodeID, body []byte) (err error) {
 	}
 	q := s.sessions[m.id]
 	if q == nil {
-		if q, err = s.join(invite{m.id, from, m.level + 1, m.distance + 1, m.spec}); q == nil {
+		if q, err = s.join(invite{m.id, from, m.level + 1, m.distance + 1, m.spec}, false); q == nil {
 			return err
 		}
 	}
@@ -110,7 +114,6 @@ func (s *Service) receiveInvite(from proto.NodeID, body []byte) (err error) {
 		// The first invitation came a long way round, so the scope reaches further.
 		q.distance = m.distance + 1
 		q.announceSoon()
-		q.revise()
 	}
 	q.stages[enrolling].advance()
 	return nil
@@ -122,12 +125,12 @@ func (q *session) announceSoon() {
 		q.announce.Within(0)
 		return
 	}
-	q.announce.Within(q.s.env.Between(0, 4*frameTime))
+	q.announce.Within(q.s.scatter())
 }
 
 func (q *session) sayInvite() {
 	q.s.links.Link.Multicast(kindInvite, q.invite.encode())
-	q.stages[enrolling].open(q.s.step() + time.Duration(len(q.s.links.Neighbors.All()))*frameTime)
+	q.stages[enrolling].open(q.s.step() + q.s.spread() + time.Duration(len(q.s.links.Neighbors.All()))*frameTime/2)
 }
 
 // atEdge reports whether the scope ends here.
@@ -158,20 +161,28 @@ func (q *session) inviteAgain() bool {
 
 // newEntry makes the next edition of this node's entry. Its leads let the issuer
 // tell when phase one is complete. Over the whole mesh the list of members backs
-// them up, so they name only the doubtful. Within a scope they are all there is.
+// them up, so they name only the doubtful. Under a limit of hops they are all
+// the neighbours, from which the issuer works out the scope.
 func (q *session) newEntry() report {
+	q.edition++
+	e := entry{node: q.s.env.ID, edition: q.edition}
+	members := q.s.links.Wave.Members()
+	if digest(members) != q.members {
+		e.name, members = q.s.env.Name, nil
+	}
 	q.leads = nil
 	for _, n := range q.s.links.Neighbors.All() {
 		p := q.find(n.ID)
 		awaited := p != nil && p.child && !p.reported[enrolling] && !p.lost
-		if !q.atEdge() && (awaited || q.unheard(n) || q.hops > 0 && n.TwoWay) {
-			q.leads = append(q.leads, n.ID)
+		if !awaited && !q.unheard(n) && (q.hops == 0 || !n.TwoWay) {
+			continue
 		}
-	}
-	q.edition++
-	e := entry{node: q.s.env.ID, edition: q.edition, distance: q.distance, leads: q.leads}
-	if digest(q.s.links.Wave.Members()) != q.members {
-		e.name = q.s.env.Name
+		q.leads = append(q.leads, n.ID)
+		if i, listed := placeOf(members, n.ID); listed {
+			e.places.Add(i)
+		} else {
+			e.leads = append(e.leads, n.ID)
+		}
 	}
 	return report{id: q.id, entries: []entry{e}}
 }
@@ -190,7 +201,9 @@ func (q *session) follow(lead proto.NodeID) {
 		return
 	}
 	p.inviting = true
-	q.s.links.Link.Send(lead, kindInvite, q.invite.encode(), proto.Normal, func(ok bool) {
+	m := q.invite
+	m.distance = max(min(m.distance, q.hops-1), 0) // the issuer has found the lead to be in scope
+	q.s.links.Link.Send(lead, kindInvite, m.encode(), proto.Normal, func(ok bool) {
 		if p.inviting = false; !ok {
 			p.lost = true
 			q.revise()
@@ -218,13 +231,15 @@ func (q *session) read() {
 	q.s.stats.Answered++
 	st := &q.stages[reading]
 	st.add(own)
-	if st.awaited() == nil {
-		st.open(0)
-		return
+	wait := q.s.scatter()
+	if q.level == 0 {
+		wait = 0
 	}
-	q.s.env.After(q.s.env.Between(0, time.Duration(min(q.level, 1))*2*frameTime), func() {
-		q.s.links.Link.Multicast(kindRead, q.id.encode())
-		st.open(2*q.s.step() + time.Duration(len(q.s.links.Neighbors.All()))*frameTime)
+	q.s.env.After(wait, func() {
+		if st.awaited() != nil {
+			q.s.links.Link.Multicast(kindRead, q.id.encode())
+		}
+		st.open(2 * (q.s.step() + q.s.spread()))
 	})
 }
 

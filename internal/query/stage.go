@@ -11,7 +11,6 @@ const (
 	// A report leaves once it fills a frame, so that a large result streams up the
 	// tree rather than stopping at each level.
 	fullReport = 900
-	lateDelay  = time.Millisecond // to gather late reports into one
 )
 
 // stage gathers one phase's reports at one node. Waiting for children only
@@ -37,7 +36,7 @@ func (st *stage) open(settle time.Duration) {
 	if !st.opened && !st.closed {
 		st.opened = true
 		st.settle.After(settle)
-		st.expire.After(settle + st.q.s.hold(st.q.level))
+		st.expire.After(settle + st.q.hold())
 		st.advance()
 	}
 }
@@ -46,7 +45,7 @@ func (st *stage) settleDown() {
 	if st.pending.phase == reading {
 		st.q.readAgain()
 	} else if st.q.inviteAgain() {
-		st.settle.After(st.q.s.step())
+		st.settle.After(st.q.s.step() + st.q.s.spread()/2)
 		return
 	}
 	st.settled = true
@@ -95,7 +94,7 @@ func (st *stage) add(m report) {
 	st.pending.answers = append(st.pending.answers, m.answers...)
 	st.pending.totals = st.q.aggregate.merge(st.pending.totals, m.totals)
 	if st.closed || st.pending.size() > fullReport {
-		st.late.Within(lateDelay)
+		st.late.Within(st.q.s.spread() / 2) // to gather what else is late
 	}
 }
 
@@ -127,8 +126,12 @@ func (q *session) sendUp(m report) {
 				break
 			}
 		}
+		// With no route at hand, a search would flood a mesh that may only be
+		// busy. The issuer's recall lays one.
+		if _, routed := q.s.links.Route.NextHop(q.id.issuer); routed || q.parent != 0 {
+			q.sendUp(m)
+		}
 		q.s.stats.Rerouted++
-		q.sendUp(m)
 	})
 }
 

@@ -109,28 +109,32 @@ type recall struct {
 	id    queryID
 	phase phase
 	nodes []proto.NodeID
-	spec  []byte // if any node that hears it may enrol
+	again bool   // an earlier recall brought nothing
+	spec  []byte // in phase one
 }
 
 func (m recall) encode() proto.Writer {
 	w := m.id.encode()
 	w.Byte(byte(m.phase))
 	writeNodes(&w, m.nodes)
+	w.Bool(m.again)
 	w.Bytes(m.spec)
 	return w
 }
 
 func decodeRecall(r *proto.Reader) recall {
-	return recall{decodeID(r), phase(r.Count(int(reading))), readNodes(r), r.Bytes()}
+	return recall{decodeID(r), phase(r.Count(int(reading))), readNodes(r), r.Bool(), r.Bytes()}
 }
 
 // entry enrols a node. A later edition replaces an earlier one.
 type entry struct {
-	node     proto.NodeID
-	edition  uint64
-	distance int
-	name     string         // empty if the issuer knows it
-	leads    []proto.NodeID // neighbours that the issuer should hear from too
+	node    proto.NodeID
+	edition uint64
+	name    string // empty if the issuer knows it
+	// Its leads are neighbours that the issuer should hear from too: by address,
+	// or by their places in a list of members that the two share.
+	leads  []proto.NodeID
+	places proto.Set
 }
 
 type outcome uint8
@@ -166,7 +170,7 @@ type report struct {
 // size is about the length of the encoding.
 func (m report) size() (n int) {
 	for _, e := range m.entries {
-		n += 8 + len(e.name) + 4*len(e.leads)
+		n += 8 + len(e.name) + 4*len(e.leads) + min(len(e.places), 2*e.places.Len())
 	}
 	for _, a := range m.answers {
 		n += 8 + len(a.cause)
@@ -185,9 +189,9 @@ func (m report) encode() proto.Writer {
 	for _, e := range m.entries {
 		w.Node(e.node)
 		w.Uint(e.edition)
-		w.Count(e.distance)
 		w.Text(e.name)
 		writeNodes(&w, e.leads)
+		w.Set(e.places)
 	}
 	w.Count(len(m.answers))
 	for _, a := range m.answers {
@@ -219,7 +223,7 @@ func (a answer) encode(w *proto.Writer) {
 func decodeReport(r *proto.Reader) report {
 	m := report{id: decodeID(r), phase: phase(r.Count(int(reading))), final: r.Bool()}
 	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
-		e := entry{r.Node(), r.Uint(), r.Count(maxLevel), r.Text(), readNodes(r)}
+		e := entry{r.Node(), r.Uint(), r.Text(), readNodes(r), r.Set()}
 		if e.name != "" && proto.CheckName("node", e.name) != nil {
 			r.Fail()
 		}

@@ -41,7 +41,7 @@ func Paper(nodes, speed int) Setting {
 	return func(uint64) []string {
 		s := []string{
 			fmt.Sprint("nodes.count=", nodes), "movement.width=1000", "movement.height=900", "movement.connected=false",
-			"radio.range=300", "radio.collisions=true", "query.hops=3", "query.rate=1",
+			"radio.range=300", "radio.collisions=true", "query.hops=3", "query.rate=0.5",
 		}
 		if speed > 0 {
 			s = append(s, "movement.model=rwp", fmt.Sprint("movement.speed=", speed))

@@ -78,6 +78,7 @@ func (t *QueryTally) Section() Section {
 	for level, n := range slices.Backward(t.Levels[:]) {
 		share(query.Level(level).String(), n)
 	}
+	s.ratio("nodes_in_scope", float64(t.Due), float64(t.Queries))
 	s.ratio("share_reached", float64(t.Answered), float64(t.Due))
 	share("complete", t.Complete)
 	share("claimed_less", t.ClaimedLess)
