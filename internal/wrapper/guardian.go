@@ -72,7 +72,8 @@ func (g *guardian) run(o orders) Result {
 	catch(make(chan os.Signal, 1)) // the wrapper passes signals on; a copy sent here is dropped
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, unix.SIGCHLD)
-	if g.expires != 0 && client.Boottime() >= g.expires-termLead {
+	events := follow(io.MultiReader(bytes.NewReader(o.Unread), os.NewFile(uintptr(o.Conn), "lock")))
+	if !g.awaitTime(events) {
 		return Result{StatusNotGranted, "the grant ran out before the command could start, so it was not run"}
 	}
 	if err := g.start(o); err != nil {
@@ -80,7 +81,6 @@ func (g *guardian) run(o orders) Result {
 	}
 	g.tell(report{Started: g.group})
 
-	events := follow(io.MultiReader(bytes.NewReader(o.Unread), os.NewFile(uintptr(o.Conn), "lock")))
 	orphaned := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, g.control)
@@ -106,6 +106,25 @@ func (g *guardian) run(o orders) Result {
 		case <-time.After(g.enforce()):
 		}
 	}
+}
+
+// awaitTime reports whether the grant leaves time to run the job. A slow host can
+// use that up while the guardian starts, so until the expiry a renewal is awaited.
+func (g *guardian) awaitTime(events <-chan client.LockEvent) bool {
+	for g.expires != 0 && client.Boottime() >= g.expires-termLead {
+		select {
+		case e, open := <-events:
+			if !open || e.Event == client.LockLost {
+				return false
+			}
+			g.expires = max(g.expires, time.Duration(e.ExpiresBoottimeNS))
+		case <-time.After(clockCheck):
+			if client.Boottime() >= g.expires {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (g *guardian) start(o orders) (err error) {

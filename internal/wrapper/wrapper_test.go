@@ -176,3 +176,11 @@ func TestCommandNeverStartsWithoutAGrant(t *testing.T) {
 	must(t, r.cmd.Process.Signal(unix.SIGINT))
 	silent(r, Signalled(unix.SIGINT))
 }
+
+func TestAGrantThatIsNearlyOverWaitsForItsRenewal(t *testing.T) {
+	t.Parallel()
+	r := launch(t, wrapped("echo ran")).grant(termLead / 2)
+	r.promise(client.LockRenewed, patience)
+	r.read(r.out, "ran")
+	r.exits(0)
+}
