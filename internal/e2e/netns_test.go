@@ -12,9 +12,13 @@ import (
 
 const netnsScripts = "../../scripts/netns"
 
-func TestNetnsScriptsPassShellcheck(t *testing.T) {
+func TestScriptsPassShellcheck(t *testing.T) {
 	t.Parallel()
-	scripts, _ := filepath.Glob(netnsScripts + "/*.sh")
+	var scripts []string
+	for _, pattern := range []string{"*.sh", "*/*.sh", "deb/p*"} {
+		found, _ := filepath.Glob("../../scripts/" + pattern)
+		scripts = append(scripts, found...)
+	}
 	cmd := exec.Command(need.Program(t, "shellcheck"), append([]string{"-x", "-P", "SCRIPTDIR"}, scripts...)...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v:\n%s", err, out)

@@ -50,6 +50,7 @@ for part; do
 	demo) setpriv --reuid=nobody --regid=nogroup --clear-groups manetd demo || failures=$((failures + 1)) ;;
 	esac
 done
+((failures == 0)) || journalctl --unit manetd --unit mesh-radio --lines 40 --no-pager
 echo "== purge"
 check "the package is purged" apt-get purge -y manetd
 check "nothing of it is left" says '^$' find /etc /var/lib /usr/share /usr/bin /lib/systemd -iname '*manetd*'

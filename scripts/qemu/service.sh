@@ -23,7 +23,7 @@ check_first_start() {
 	manetd keygen | tee /run/b.key /run/c.key >/etc/manetd/mesh.key
 	check "the key is root's alone" says '^600 root$' stat -c '%a %U' /etc/manetd/mesh.key
 	check "it does not start without an interface" not systemctl start manetd
-	check "and says so, once" soon says 'no interface' journalctl --unit manetd
+	check "and says so" soon says 'no interface' journalctl --unit manetd
 	check "without trying again" says '^failed$' unit SubState
 	printf 'interface = ["wlan0"]\nvoters = ["a"]\n' >>/etc/manetd/manetd.toml
 	check "b starts" start_peer b
@@ -111,5 +111,4 @@ check_service() {
 	check "c starts again" start_peer c
 	check_stop "$(unit InvocationID)"
 	systemctl stop peer-b peer-c
-	((failures == 0)) || journalctl --unit manetd --unit mesh-radio --grep 'level=|mesh-radio|manetd' --lines 80 --no-pager
 }
