@@ -1,33 +1,10 @@
-// Package backbone chooses the nodes that relay floods: a connected dominating
-// set, grown from the root in layers after Cao's approximate MCDS.
-//
-// The set is right some tenths of a second after links stop changing. Until
-// then, nodes that have no place in it relay too. Cost: eight bytes on each
-// hello, and a few early hellos around each repair.
 package backbone
 
 import (
 	"time"
 
-	"manetd/internal/link"
-	"manetd/internal/neighbors"
 	"manetd/internal/proto"
 )
-
-// Role is a node's part in the backbone.
-type Role uint8
-
-// The roles. MCDS has no connectors.
-const (
-	Inactive Role = iota // has no place yet
-	Dominatee
-	Dominator
-	Connector
-)
-
-func (r Role) String() string {
-	return [...]string{"inactive", "dominatee", "dominator", "connector"}[r]
-}
 
 const (
 	patience = 12 // rounds, for a better-placed neighbour, whose word may be stale
@@ -58,16 +35,14 @@ type place struct {
 	spare  bool // a dominator whose children all could
 }
 
-// Service keeps this node's place in the backbone.
-type Service struct {
-	env       *proto.Env
-	link      *link.Service
-	neighbors *neighbors.Service
+// mcds is Cao's approximate MCDS, a tree that grows from the root in layers. Its
+// inner nodes are the dominators.
+type mcds struct {
+	common[place]
 
 	root   proto.NodeID
 	own    place
 	parent proto.NodeID
-	heard  map[proto.NodeID]place
 
 	lowest    int // layer, lately
 	lowestAt  proto.Time
@@ -76,48 +51,31 @@ type Service struct {
 	weighedAt proto.Time // when their count last changed
 	offers    int        // to step down, since links last changed
 	offerAt   proto.Time
-	review    *proto.Timer
 }
 
-// New returns the service. It waits for SetRoot.
-func New(env *proto.Env, links *link.Service, near *neighbors.Service) *Service {
-	s := &Service{env: env, link: links, neighbors: near, heard: map[proto.NodeID]place{}}
-	s.review = env.NewTimer(s.decide)
-	links.Handle(kindPlace, s.receive)
-	near.Ride(s.announce)
-	near.OnChange(func(id proto.NodeID, up bool) {
-		if !up {
-			delete(s.heard, id)
-		}
+func newMCDS(env *proto.Env, links Links) *mcds {
+	s := &mcds{}
+	s.start(env, links, MCDS, kindDuty, s.decide)
+	s.link.Handle(kindPlace, s.receive)
+	s.neighbors.Ride(s.announce)
+	s.neighbors.OnChange(func(proto.NodeID, bool) {
 		s.offers, s.offerAt = 0, min(s.offerAt, env.Now().Add(2*time.Second))
-		s.review.Within(0)
 	})
 	return s
 }
 
-// round is the paper's broadcast timeout: time for neighbours' news to arrive.
-func (s *Service) round() time.Duration { return s.neighbors.Soon() * 3 / 2 }
-
-// Name returns the algorithm's name.
-func (s *Service) Name() string { return "mcds" }
-
-// Role returns this node's role.
-func (s *Service) Role() Role { return s.own.role }
-
-// Layer returns the hops to the root along the backbone.
-func (s *Service) Layer() int { return s.own.layer }
-
-// Parent returns this node's dominator, or zero at the root and while inactive.
-func (s *Service) Parent() proto.NodeID { return s.parent }
+func (s *mcds) Role() Role           { return s.own.role }
+func (s *mcds) Layer() int           { return s.own.layer }
+func (s *mcds) Parent() proto.NodeID { return s.parent }
 
 // SetRoot grows the backbone anew from another node.
-func (s *Service) SetRoot(root proto.NodeID) {
+func (s *mcds) SetRoot(root proto.NodeID) {
 	s.root, s.parent, s.own, s.quietTill = root, 0, place{root: short(root) & rootMask}, 0
-	s.neighbors.SetRelay(true)
+	s.setRelay(true)
 	s.review.Within(0)
 }
 
-func (s *Service) announce() {
+func (s *mcds) announce() {
 	p := s.own
 	flags := byte(p.role) << 6
 	if p.free {
@@ -131,7 +89,7 @@ func (s *Service) announce() {
 	})
 }
 
-func (s *Service) receive(from proto.NodeID, b []byte) error {
+func (s *mcds) receive(from proto.NodeID, b []byte) error {
 	if len(b) < 6 {
 		return proto.ErrMalformed
 	}
@@ -146,7 +104,7 @@ func (s *Service) receive(from proto.NodeID, b []byte) error {
 	return nil
 }
 
-func (s *Service) decide() {
+func (s *mcds) decide() {
 	before, parentBefore := s.own, s.parent
 	if s.root == s.env.ID {
 		s.own.role = Dominator
@@ -156,7 +114,7 @@ func (s *Service) decide() {
 	if s.own.role != Inactive {
 		s.chooseRole()
 	}
-	s.neighbors.SetRelay(s.own.role != Dominatee || s.own.weight > 0)
+	s.setRelay(s.own.role != Dominatee || s.own.weight > 0)
 	if n := s.neighbors.Get(s.parent); n != nil && s.neighbors.Changing() && !n.Overdue() {
 		s.review.Within(n.Due().Sub(s.env.Now()) + time.Millisecond)
 	}
@@ -173,7 +131,7 @@ func (s *Service) decide() {
 
 // chooseRole makes a node with children a dominator, and also the one with the
 // most inactive neighbours among those around it.
-func (s *Service) chooseRole() {
+func (s *mcds) chooseRole() {
 	children, bound, inactive := s.count()
 	s.offerToStepDown(children > 0 && bound == 0 && s.root != s.env.ID)
 	now, round := s.env.Now(), s.round()
@@ -200,7 +158,7 @@ func (s *Service) chooseRole() {
 // offerToStepDown tells children that all have another choice to take it. Two
 // dominators may each count on the other, so an offer that fails waits longer
 // each time.
-func (s *Service) offerToStepDown(could bool) {
+func (s *mcds) offerToStepDown(could bool) {
 	now := s.env.Now()
 	if s.own.spare && !could {
 		s.offerAt = now.Add(s.env.Between(time.Second, 2*time.Second) << min(s.offers, 8))
@@ -211,7 +169,7 @@ func (s *Service) offerToStepDown(could bool) {
 	}
 }
 
-func (s *Service) count() (children, bound, inactive int) {
+func (s *mcds) count() (children, bound, inactive int) {
 	for _, p := range s.heard {
 		switch {
 		case !s.placed(p):
@@ -226,11 +184,11 @@ func (s *Service) count() (children, bound, inactive int) {
 	return children, bound, inactive
 }
 
-func (s *Service) placed(p place) bool { return p.role != Inactive && p.root == s.own.root }
+func (s *mcds) placed(p place) bool { return p.role != Inactive && p.root == s.own.root }
 
 // leads reports whether no dominatee around has more inactive neighbours. Ties
 // go to the smaller id.
-func (s *Service) leads() bool {
+func (s *mcds) leads() bool {
 	weight := s.own.weight
 	for id, p := range s.heard {
 		if s.placed(p) && p.role == Dominatee && (p.weight > weight || p.weight == weight && id < s.env.ID) {

@@ -8,7 +8,7 @@ import (
 
 // attach keeps this node under the best parent that cannot be its own
 // descendant, or makes it inactive.
-func (s *Service) attach() {
+func (s *mcds) attach() {
 	now := s.env.Now()
 	if now < s.quietTill {
 		s.review.At(s.quietTill)
@@ -50,7 +50,7 @@ func (s *Service) attach() {
 	}
 }
 
-func (s *Service) mayAdopt(n *neighbors.Neighbor, p place) bool {
+func (s *mcds) mayAdopt(n *neighbors.Neighbor, p place) bool {
 	switch {
 	case !s.placed(p) || p.layer >= maxLayer || p.parent == short(s.env.ID) && p.layer > 0:
 		return false
@@ -66,7 +66,7 @@ func (s *Service) mayAdopt(n *neighbors.Neighbor, p place) bool {
 
 // score ranks parents. A dominator keeps its path to the root short. A leaf
 // joins the dominator with the most children, so that the others are freed.
-func (s *Service) score(n *neighbors.Neighbor, p place) (score [5]int) {
+func (s *mcds) score(n *neighbors.Neighbor, p place) (score [5]int) {
 	if n.Good() || n.ID == s.parent && n.Quality >= 0.3 && !n.Overdue() {
 		score[0] = 1
 	}

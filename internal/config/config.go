@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"manetd/client"
+	"manetd/internal/backbone"
 	"manetd/internal/proto"
 )
 
@@ -26,6 +27,7 @@ type Config struct {
 	Socket        string
 	SocketGroup   string
 	Voters        []string
+	Backbone      string
 	IPv4          bool
 	Group         string
 	Port          uint16
@@ -59,6 +61,9 @@ func (c *Config) declare(o *options) {
 
 	o.StringSliceVar(&c.Voters, "voters", nil, "`names` of the nodes that found the lock service, the same on each")
 	o.check("voters", func() error { return checkVoters(c.Voters) })
+
+	o.StringVar(&c.Backbone, "backbone", backbone.MCDS, "who relays: `mcds` for the fewest nodes, or rcds to share the duty by battery")
+	o.check("backbone", func() error { return backbone.Check(c.Backbone) })
 
 	o.BoolVar(&c.IPv4, "ipv4", false, "use IPv4 instead of IPv6 link-local addresses")
 	o.StringVar(&c.Group, "multicast-group", "", "multicast `address` (default "+groupIPv6+", or "+groupIPv4+" with --ipv4)")

@@ -31,6 +31,7 @@ func (d *Daemon) nodeConfig(now proto.Time, keys []proto.Key) node.Config {
 		Seed:      seed,
 		Keys:      keys,
 		Log:       d.Log,
+		Backbone:  d.Config.Backbone,
 		Voters:    d.Config.Voters,
 		StateID:   d.store.ID(),
 		DiskFault: d.store.Fault(),

@@ -95,14 +95,13 @@ func (s *Service) encode(flags byte) []byte {
 		return w
 	}
 	for _, twoWay := range []bool{true, false} {
-		var ids proto.Writer
+		ids := make([]proto.NodeID, 0, len(s.all))
 		for _, n := range s.all {
 			if n.TwoWay == twoWay {
-				ids.Node(n.ID)
+				ids = append(ids, n.ID)
 			}
 		}
-		w.Count(len(ids) / 4)
-		w.Raw(ids)
+		w.Nodes(ids)
 	}
 	return w
 }
@@ -138,10 +137,7 @@ func (s *Service) chooseBackup() {
 }
 
 func readIDs(r *proto.Reader) []proto.NodeID {
-	ids := make([]proto.NodeID, r.Count(Max))
-	for i := range ids {
-		ids[i] = r.Node()
-	}
+	ids := r.Nodes(Max)
 	if !slices.IsSorted(ids) {
 		r.Fail()
 	}

@@ -37,6 +37,8 @@ type Config struct {
 	Keys []proto.Key
 	Log  *slog.Logger // nil for none
 
+	Backbone string // an algorithm's name; empty for MCDS
+
 	Voters    []string
 	StateID   uint64         // the state directory's random id, or zero without one
 	DiskFault *proto.Problem // why the disk cannot be trusted with a vote or a token
@@ -59,7 +61,7 @@ type Node struct {
 	Neighbors *neighbors.Service
 	Flood     *flood.Service
 	Wave      *wave.Service
-	Backbone  *backbone.Service
+	Backbone  backbone.Service
 	Route     *route.Service
 	Broadcast *broadcast.Service
 	Order     *token.Service
@@ -87,9 +89,9 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Neighbors = neighbors.New(env, n.Link)
 	n.Flood = flood.New(env, n.Link, n.Neighbors)
 	n.Wave = wave.New(env, n.Link, n.Neighbors, n.Flood)
-	n.Backbone = backbone.New(env, n.Link, n.Neighbors)
+	n.Backbone = backbone.New(env, cfg.Backbone, backbone.Links{Link: n.Link, Neighbors: n.Neighbors, Energy: n.energy})
 	n.Wave.OnRoot(func() { n.Backbone.SetRoot(n.Wave.Root()) })
-	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave})
+	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, OverBackbone: cfg.Backbone == backbone.RCDS})
 	n.Broadcast = broadcast.New(env, broadcast.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route})
 	n.Order = token.New(env, token.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route, Broadcast: n.Broadcast})
 	n.Clock = clock.New(env, clock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave}, cfg.WallClock)
@@ -116,6 +118,12 @@ func (n *Node) newLocks(cfg Config, disk proto.Disk) *lock.Service {
 	}
 	links := lock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route, Lease: n.Lease}
 	return lock.New(n.Env, links, lock.Config{Algorithms: slices.Concat(algorithms, n.Stations.Algorithms(), cfg.Algorithms), Disk: disk, Fault: cfg.LockFault})
+}
+
+// energy takes a node that reports no battery to be on mains power.
+func (n *Node) energy() (percent float64, mains bool) {
+	b, known := n.Device.Battery.Get()
+	return b.Percent, b.Mains || !known
 }
 
 // Do runs f as one event. Timers that are due run first, so that after a pause
@@ -148,6 +156,7 @@ func (n *Node) Problems() []proto.Problem {
 		n.Link.Problems(),
 		n.Neighbors.Problems(n.Wave.NameOf),
 		n.Wave.Problems(),
+		n.Backbone.Problems(),
 		n.Clock.Problems(),
 		n.Lease.Problems(),
 		n.Locks.Problems(),

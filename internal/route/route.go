@@ -41,6 +41,10 @@ type Links struct {
 	Neighbors *neighbors.Service
 	Flood     *flood.Service
 	Wave      *wave.Service
+
+	// OverBackbone keeps messages to the backbone between their ends, as in
+	// Cao's chapter III, so that nodes low on energy forward nothing.
+	OverBackbone bool
 }
 
 // Stats are totals since the start.

@@ -86,7 +86,7 @@ func (s *Service) flood(dst proto.NodeID, f *search) {
 		f.carried = true
 	}
 	s.stats.Floods++
-	s.links.Flood.Send(kindSeek, p.encode(), flood.Options{})
+	s.links.Flood.Send(kindSeek, p.encode(), flood.Options{Thrifty: s.links.OverBackbone}) // a second copy would lay a path off the backbone
 	f.timer.After(min(f.wait<<min(f.tries, 4), maxSeekWait))
 	f.tries++
 }

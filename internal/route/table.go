@@ -14,14 +14,15 @@ const (
 	stillLife   = 5 * time.Minute
 	compareFor  = 100 * time.Millisecond // a longer path does not replace one this young
 	pruneEvery  = time.Minute
-	weakPenalty = 2 // hops that a poor link counts for
+	weakPenalty = 2 // hops that a poor link, or a step off the backbone, counts for
 )
 
 // path is the way that a node's messages last came.
 type path struct {
-	via  proto.NodeID
-	hops int32
-	at   proto.Time
+	via        proto.NodeID
+	hops       int16
+	lastResort bool // via was off the backbone even then
+	at         proto.Time
 }
 
 type table struct {
@@ -33,20 +34,20 @@ type table struct {
 // they came by a shorter way.
 func (s *Service) learn(dst, via proto.NodeID, hops int, first bool) {
 	old, known := s.paths[dst]
-	if known && !first && int32(hops) >= old.hops && s.env.Since(old.at) < compareFor {
+	if known && !first && int16(hops) >= old.hops && s.env.Since(old.at) < compareFor {
 		return
 	}
 	n := s.links.Neighbors.Get(via)
 	if n == nil || !n.TwoWay || !known && len(s.paths) >= maxPaths {
 		return
 	}
-	if !n.Good() {
+	if !n.Good() || via != dst && !s.forwards(n) {
 		hops += weakPenalty
 	}
-	if known && int32(hops) > old.hops && s.env.Since(old.at) < compareFor && s.links.Neighbors.Up(old.via) {
+	if known && int16(hops) > old.hops && s.env.Since(old.at) < compareFor && s.links.Neighbors.Up(old.via) {
 		return
 	}
-	s.paths[dst] = path{via: via, hops: int32(hops), at: s.env.Now()}
+	s.paths[dst] = path{via: via, hops: int16(hops), lastResort: !s.forwards(n), at: s.env.Now()}
 	s.prune.Within(pruneEvery)
 	s.found(dst)
 }
@@ -60,11 +61,11 @@ func (s *Service) way(dst, from proto.NodeID) (next proto.NodeID, hops int) {
 		return dst, 1
 	}
 	p, known := s.paths[dst]
-	known = known && p.via != from && near.Up(p.via) && s.env.Since(p.at) < s.pathLife()
-	if known && p.hops <= 2 && near.Get(p.via).Linked(dst) {
+	known = known && p.via != from && near.Up(p.via) && (p.lastResort || p.via == dst || s.forwards(near.Get(p.via))) && s.env.Since(p.at) < s.pathLife()
+	if known && p.hops <= 2 && near.Get(p.via).Linked(dst) && s.forwards(near.Get(p.via)) {
 		return p.via, 2
 	}
-	if n := near.Best(func(n *neighbors.Neighbor) bool { return n.ID != from && n.Good() && n.Linked(dst) }); n != nil {
+	if n := near.Best(func(n *neighbors.Neighbor) bool { return n.ID != from && n.Good() && s.forwards(n) && n.Linked(dst) }); n != nil {
 		return n.ID, 2
 	}
 	if direct != nil && direct.TwoWay {
@@ -75,6 +76,8 @@ func (s *Service) way(dst, from proto.NodeID) (next proto.NodeID, hops int) {
 	}
 	return 0, 0
 }
+
+func (s *Service) forwards(n *neighbors.Neighbor) bool { return n.Relay || !s.links.OverBackbone }
 
 func (s *Service) pathLife() time.Duration {
 	if s.links.Neighbors.Changing() {

@@ -38,21 +38,6 @@ type Move struct {
 // OnMove has f called as this node hands a token on.
 func (s *Service) OnMove(f func(Move)) { s.onMove = append(s.onMove, f) }
 
-func writeNodes(w *proto.Writer, ids []proto.NodeID) {
-	w.Count(len(ids))
-	for _, id := range ids {
-		w.Node(id)
-	}
-}
-
-func readNodes(r *proto.Reader) []proto.NodeID {
-	ids := make([]proto.NodeID, r.Count(2*wave.MaxMembers))
-	for i := range ids {
-		ids[i] = r.Node()
-	}
-	return ids
-}
-
 func (k *token) encode(name string, waiting []proto.NodeID) (w proto.Writer) {
 	w.Text(name)
 	k.epoch.encode(&w)
@@ -62,8 +47,8 @@ func (k *token) encode(name string, waiting []proto.NodeID) (w proto.Writer) {
 	w.Count(k.idle)
 	k.before.encode(&w)
 	w.Uint(k.beforeLast)
-	writeNodes(&w, k.visits)
-	writeNodes(&w, waiting)
+	w.Nodes(k.visits)
+	w.Nodes(waiting)
 	return w
 }
 
@@ -71,8 +56,8 @@ func (s *Service) receiveToken(_ proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
 	name := r.Name()
 	k := &token{epoch: decodeEpoch(r), step: r.Uint(), number: r.Uint(), members: r.Uint64(), idle: r.Count(1 << 20)}
-	k.before, k.beforeLast, k.visits = decodeEpoch(r), r.Uint(), readNodes(r)
-	waiting := readNodes(r)
+	k.before, k.beforeLast, k.visits = decodeEpoch(r), r.Uint(), r.Nodes(2*wave.MaxMembers)
+	waiting := r.Nodes(2 * wave.MaxMembers)
 	// Without the topic's state we could not tell a token from its repeat.
 	if r.Err() != nil || s.topics[name] == nil && k.epoch.count <= s.forgotten {
 		return r.Err()

@@ -14,13 +14,14 @@ import (
 
 // Daemon is how a node runs manetd.
 type Daemon struct {
-	Binary string
-	Name   string // the node's, unless two are to share one
-	Voters []string
-	Skew   hostclock.Skew
-	Flags  []string // after the lab's own
-	Env    []string
-	Later  bool // not started with the lab, but by Restart
+	Binary   string
+	Name     string // the node's, unless two are to share one
+	Voters   []string
+	Backbone string
+	Skew     hostclock.Skew
+	Flags    []string // after the lab's own
+	Env      []string
+	Later    bool // not started with the lab, but by Restart
 }
 
 // State is what a node's daemon is doing.
@@ -50,6 +51,9 @@ func (n *Node) daemonCommand() *exec.Cmd {
 	}
 	if len(d.Voters) > 0 {
 		args = append(args, "--voters", strings.Join(d.Voters, ","))
+	}
+	if d.Backbone != "" {
+		args = append(args, "--backbone", d.Backbone)
 	}
 	if n.Wired {
 		args = append(args, "--wired-interface", WiredInterface)

@@ -49,7 +49,7 @@ func (l *Lab) newNode(index int) *Node {
 		LogFile: filepath.Join(l.cfg.Logs, settings.Name+".log"),
 		Client:  client.New(base + ".sock"),
 		Daemon: Daemon{
-			Binary: l.cfg.Binary, Name: settings.Name, Voters: w.Voters,
+			Binary: l.cfg.Binary, Name: settings.Name, Voters: w.Voters, Backbone: w.Scenario.Nodes.Backbone,
 			Skew: hostclock.Skew{Offset: settings.Offset, PPM: settings.DriftPPM},
 		},
 	}

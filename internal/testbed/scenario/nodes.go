@@ -10,10 +10,11 @@ import (
 
 // Nodes says which nodes there are, unless a graph or trace does, and which vote.
 type Nodes struct {
-	Count      int   `toml:"count" max:"10000"` // named n1, n2 …; 0 means 30
-	Names      Names `toml:"names"`
-	Voters     Names `toml:"voters"`
-	VoterCount *int  `toml:"voter_count" max:"10000"` // how many to choose if Voters is empty
+	Count      int    `toml:"count" max:"10000"` // named n1, n2 …; 0 means 30
+	Names      Names  `toml:"names"`
+	Voters     Names  `toml:"voters"`
+	VoterCount *int   `toml:"voter_count" max:"10000"` // how many to choose if Voters is empty
+	Backbone   string `toml:"backbone" oneof:"mcds rcds"`
 }
 
 func (n *Nodes) check(w *World) error {

@@ -81,6 +81,7 @@ func (h *Host) Start() error {
 	cfg := node.Config{
 		Name: h.Name, Boot: proto.BootID(h.chance.Uint64() | 1), Keys: []proto.Key{MeshKey},
 		Voters: s.World.Voters, Log: s.Logger().With("node", h.Name), StateID: h.Disk.id,
+		Backbone:  s.World.Scenario.Nodes.Backbone,
 		WallClock: Epoch + int64(s.now+spec.Offset),
 	}
 	cfg.Algorithms = []lock.Algorithm{krlf.Printed(), proxy.Raymond()} // for comparison, and in no daemon
