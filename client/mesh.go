@@ -20,6 +20,9 @@ type Status struct {
 	LocksReady bool        `json:"locks_ready"`
 	Problems   []Problem   `json:"problems"`
 
+	// Stations are those alive on this node's wired network, if it is one.
+	Stations []string `json:"stations,omitempty"`
+
 	Position *PositionReading `json:"position,omitempty"` // nil while unknown
 	Battery  *BatteryReading  `json:"battery,omitempty"`  // likewise
 }

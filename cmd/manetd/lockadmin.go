@@ -36,7 +36,7 @@ func defineCommand() *cobra.Command {
 	var def client.LockDefinition
 	cmd.Flags().IntVar(&def.Slots, "slots", 1, "how many may hold it at once")
 	cmd.Flags().StringVar(&def.Mode, "mode", "", "leased, sticky or roaming (default: the mode that it has, or leased)")
-	cmd.Flags().StringVar(&def.Algorithm, "algorithm", "", "what decides who goes next (default krlf)")
+	cmd.Flags().StringVar(&def.Algorithm, "algorithm", "", "what decides who goes next: krlf (default), krl, ring, permission, proxy, or proxy-2 to proxy-4")
 	cmd.Flags().StringVar(&def.Home, "home", "", "the `node` that idle roaming tokens return to")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkSlots(cmd, def.Slots); err != nil {

@@ -44,6 +44,9 @@ func statusCommand() *cobra.Command {
 		t.row("Members", len(s.Members))
 		t.row("Root", s.Root)
 		t.row("Backbone", s.Backbone)
+		if len(s.Stations) > 0 {
+			t.row("Stations", strings.Join(s.Stations, " "))
+		}
 		t.row("Locks ready", s.LocksReady)
 		for _, p := range s.Problems {
 			t.row("Problem", p.Cause)

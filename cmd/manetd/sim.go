@@ -17,6 +17,7 @@ func simCommand() *cobra.Command {
 		simRunCommand(),
 		simCampaignCommand(),
 		simTimeCommand(),
+		simLocksCommand(),
 		simQueryCommand(),
 	)
 	return cmd

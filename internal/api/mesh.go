@@ -40,6 +40,7 @@ func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {
 			Members:    membersOf(n),
 			Root:       nameOf(n, n.Wave.Root()),
 			Backbone:   n.Neighbors.Relaying(),
+			Stations:   n.Stations.Names(),
 			LocksReady: n.Locks.Ready(),
 			Position:   positionOf(n),
 			Battery:    batteryOf(n),

@@ -31,6 +31,7 @@ type Config struct {
 	IPv4          bool
 	Group         string
 	Port          uint16
+	StationPort   uint16
 	MetricsListen string
 	ChronySocket  string
 	ChronyAnyTime bool
@@ -71,6 +72,9 @@ func (c *Config) declare(o *options) {
 
 	o.Uint16Var(&c.Port, "port", 6268, "UDP `port`, the same on every node")
 	o.check("port", c.checkPort)
+
+	o.Uint16Var(&c.StationPort, "station-port", 6269, "TCP and UDP `port` on which nodes with a wired interface find each other")
+	o.check("station-port", c.checkStationPort)
 
 	o.StringVar(&c.MetricsListen, "metrics-listen", "", "TCP `address` that serves /metrics, such as :9268")
 	o.check("metrics-listen", func() error { return checkListen(c.MetricsListen) })
@@ -117,6 +121,13 @@ func (c *Config) checkGroup() error {
 func (c *Config) checkPort() error {
 	if c.Port == 0 {
 		return errors.New("0 is not a port that others can find: use 1 to 65535")
+	}
+	return nil
+}
+
+func (c *Config) checkStationPort() error {
+	if len(c.Wired) > 0 && (c.StationPort == 0 || c.StationPort == c.Port) {
+		return fmt.Errorf("%d cannot be the stations' port: use one from 1 to 65535 that is not the mesh's port", c.StationPort)
 	}
 	return nil
 }

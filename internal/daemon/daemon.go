@@ -38,13 +38,15 @@ type Daemon struct {
 	Metrics *metrics.Registry
 
 	loop
-	options       Options
-	settings      map[string]string // as they were given at the start
-	level         slog.LevelVar
-	store         *store.Store
-	api           *api.Server
-	reloadFailure atomic.Pointer[proto.Problem]
-	feedProblem   atomic.Pointer[proto.Problem]
+	options        Options
+	settings       map[string]string // as they were given at the start
+	level          slog.LevelVar
+	store          *store.Store
+	api            *api.Server
+	reloadFailure  atomic.Pointer[proto.Problem]
+	keys           atomic.Pointer[[]proto.Key] // those in use
+	stationProblem atomic.Pointer[proto.Problem]
+	feedProblem    atomic.Pointer[proto.Problem]
 }
 
 // ConfigError is a mistake in the settings or keys, which starting again will not mend.
@@ -116,6 +118,7 @@ func (d *Daemon) assemble(keys []proto.Key) (err error) {
 	if d.node, err = node.New(now, d.nodeConfig(now, keys), d.network, d.store); err != nil {
 		return err
 	}
+	d.keys.Store(&keys)
 	d.clock, d.armed = d.Clock, proto.Never
 	if d.alarm, err = d.Clock.NewAlarm(); err != nil {
 		return err

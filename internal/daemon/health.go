@@ -30,6 +30,9 @@ func (d *Daemon) Problems() []proto.Problem {
 	if unfed := d.feedProblem.Load(); unfed != nil {
 		problems = append(problems, *unfed)
 	}
+	if apart := d.stationProblem.Load(); apart != nil {
+		problems = append(problems, *apart)
+	}
 	d.Do(func(n *node.Node) {
 		for _, p := range n.Problems() {
 			if !slices.Contains(problems, p) { // a service may pass on the disk's fault

@@ -83,6 +83,7 @@ func (d *Daemon) reload() error {
 	if err != nil {
 		return err
 	}
+	d.keys.Store(&keys)
 	d.level.Set(cfg.LogLevel)
 	d.Log.Info("reloaded", "keys", len(keys), "log_level", cfg.LogLevel)
 	for key, value := range cfg.Settings() {

@@ -22,6 +22,7 @@ func tasks() []task {
 		reloadOnSignal,
 		logProblems,
 		linkSystemClock,
+		findStations,
 	}
 }
 

@@ -14,6 +14,7 @@ func lockMetrics(p *Page, n *node.Node) {
 	s := n.Locks.Stats()
 	p.Flag("locks_ready", "Whether a leased lock could be granted here now.", n.Locks.Ready())
 	p.Gauge("locks", "Locks that exist in the cluster.", float64(s.Locks))
+	p.Gauge("stations", "Stations alive on this node's wired network, or 0 if it is none.", float64(n.Stations.Count()))
 	p.Gauge("lock_tokens", "Tokens on this node.", float64(s.Tokens))
 	p.Gauge("locks_held", "Slots that this node holds.", float64(s.Held))
 	p.Gauge("lock_waiters", "Requests that wait on this node.", float64(s.Waiting))

@@ -63,6 +63,14 @@ func (s *Stations) Members() []wave.Member {
 	return members
 }
 
+// Names returns the names of Members.
+func (s *Stations) Names() (names []string) {
+	for _, m := range s.Members() {
+		names = append(names, m.Name)
+	}
+	return names
+}
+
 // Strangers returns the stations that the mesh hears by wire and the host has not found.
 func (s *Stations) Strangers() []link.Peer {
 	var strangers []link.Peer
