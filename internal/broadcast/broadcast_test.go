@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -226,5 +227,28 @@ func TestMessageToOneNodeSaysWhetherItArrived(t *testing.T) {
 	m.Crash("d")
 	if err := send("d", nil); err == nil {
 		t.Error("a message reached a dead node")
+	}
+}
+
+func TestRestartedNodeSkipsNothingInSilence(t *testing.T) {
+	for seed := range uint64(40) {
+		m := start(t, "a-b b-c", simtest.Seed(seed), simtest.Loss(0.3), simtest.Voters(), simtest.Set("radio.reorder=0.3"), simtest.Set("radio.hold_back=2s"))
+		for i := range 60 {
+			if m.publish("a", fmt.Sprint(i)); i == 30 {
+				m.Restart("c")
+			}
+			m.Run(50 * time.Millisecond)
+		}
+		m.Run(20 * time.Second)
+		got := m.got["c"]
+		for i := 1; i < len(got); i++ {
+			before, err1 := strconv.Atoi(got[i-1])
+			if after, err2 := strconv.Atoi(got[i]); err1 == nil && err2 == nil && after != before+1 {
+				t.Fatalf("seed %d: c got %v", seed, got)
+			}
+		}
+		if len(got) == 0 {
+			t.Fatalf("seed %d: c got nothing", seed)
+		}
 	}
 }

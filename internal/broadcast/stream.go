@@ -27,7 +27,6 @@ type stream struct {
 	headAt   proto.Time // when that was sent, by our clock
 	next     uint64     // the first chunk not yet delivered
 	started  bool       // all that was sent before our start is behind us
-	broken   bool       // a gap has been told, and no message delivered since
 	partial  []byte
 	chunks   map[uint64]*chunk
 	dropped  uint64     // we keep none up to this one
@@ -144,7 +143,7 @@ func (s *Service) join(st *stream, flags byte, piece []byte) {
 		return
 	}
 	whole := st.partial
-	st.partial, st.broken = nil, false
+	st.partial = nil
 	s.stats.Delivered++
 	if h := s.handlers[whole[0]]; h != nil {
 		h(Message{Origin: st.origin, From: st.name, Body: whole[1:]})
@@ -175,10 +174,7 @@ func (s *Service) skip(st *stream, last uint64, gap bool) {
 }
 
 func (s *Service) tellGap(st *stream) {
-	if st.broken {
-		return
-	}
-	st.broken, st.lost = true, true
+	st.lost = true
 	s.stats.Gaps++
 	if st.name == "" {
 		st.name = s.links.Wave.NameOf(st.origin)

@@ -108,6 +108,7 @@ func (h *Host) Start() error {
 		h.watchStations()
 	}
 	h.Do(func() {
+		s.watchToken(n)
 		if s.opts.Started != nil {
 			s.opts.Started(h.Name, n)
 		}

@@ -16,6 +16,7 @@ func (s *Sim) PublishOrdered(index int, topic string, data []byte, done func(his
 
 // SubscribeOrdered implements workload.OrderDriver.
 func (s *Sim) SubscribeOrdered(index int, topic string, on func(workload.OrderEvent), moved func(history.TokenMove)) {
+	s.tokenMoved = moved
 	s.dial(index, func(err error) { on(workload.OrderEvent{TopicEvent: workload.TopicEvent{Err: err}}) }, func(c *call, n *node.Node) {
 		tell := func(e workload.OrderEvent) { c.tell(func() { on(e) }) }
 		tell(workload.OrderEvent{TopicEvent: workload.TopicEvent{Live: true}})
@@ -24,14 +25,20 @@ func (s *Sim) SubscribeOrdered(index int, topic string, on func(workload.OrderEv
 				TopicEvent: workload.TopicEvent{From: e.From, Data: e.Data, Gap: e.Gap}, Place: history.Place(e.Place), NewEpoch: e.NewEpoch,
 			})
 		})
-		n.Order.OnMove(func(m token.Move) {
-			move := history.TokenMove{Epoch: m.Epoch, Step: m.Step, From: uint32(n.Env.ID), To: uint32(m.To), Waiting: m.Waiting}
-			for _, near := range n.Neighbors.All() {
-				if near.TwoWay {
-					move.Neighbors = append(move.Neighbors, uint32(near.ID))
-				}
+	})
+}
+
+// watchToken is called as a node starts, so that no move goes unseen.
+func (s *Sim) watchToken(n *node.Node) {
+	n.Order.OnMove(func(m token.Move) {
+		move := history.TokenMove{Epoch: m.Epoch, Step: m.Step, From: uint32(n.Env.ID), To: uint32(m.To), Waiting: m.Waiting}
+		for _, near := range n.Neighbors.All() {
+			if near.TwoWay {
+				move.Neighbors = append(move.Neighbors, uint32(near.ID))
 			}
-			moved(move)
-		})
+		}
+		if s.tokenMoved != nil {
+			s.tokenMoved(move)
+		}
 	})
 }

@@ -46,6 +46,8 @@ type Sim struct {
 	queue  queue
 	burst  burst
 	buried map[string]history.Traffic // what nodes had sent when they crashed
+
+	tokenMoved func(history.TokenMove)
 }
 
 // New starts every node of the world at time zero. It applies neither the

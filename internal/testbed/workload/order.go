@@ -13,7 +13,7 @@ import (
 // OrderDriver is total order's part of a Driver.
 type OrderDriver interface {
 	PublishOrdered(node int, topic string, data []byte, done func(history.Place, error))
-	// SubscribeOrdered also tells of the token's moves from that node, if it can see them.
+	// SubscribeOrdered also tells of the token's moves, if it can see them.
 	SubscribeOrdered(node int, topic string, on func(OrderEvent), moved func(history.TokenMove))
 }
 
