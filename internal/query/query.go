@@ -6,7 +6,7 @@
 //
 // A result never claims a level that it did not reach. That rests on the order
 // of messages alone, never on a clock. Cost: for each node a multicast and two
-// acknowledged reports, and nothing while nobody asks.
+// reports, and nothing while nobody asks.
 package query
 
 import (

@@ -173,7 +173,8 @@ func (q *session) newEntry() report {
 	q.leads = nil
 	for _, n := range q.s.links.Neighbors.All() {
 		p := q.find(n.ID)
-		awaited := p != nil && p.child && !p.reported[enrolling] && !p.lost
+		// A later edition may stand in for a report that was lost with the children's entries.
+		awaited := p != nil && p.child && !p.lost && (!p.reported[enrolling] || q.edition > 1)
 		if !awaited && !q.unheard(n) && (q.hops == 0 || !n.TwoWay) {
 			continue
 		}

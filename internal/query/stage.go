@@ -10,7 +10,8 @@ import (
 const (
 	// A report leaves once it fills a frame, so that a large result streams up the
 	// tree rather than stopping at each level.
-	fullReport = 900
+	fullReport  = 900
+	smallReport = 200
 )
 
 // stage gathers one phase's reports at one node. Waiting for children only
@@ -22,6 +23,7 @@ type stage struct {
 
 	opened  bool // we have passed the phase on
 	settled bool // and the neighbours have had time to react
+	sent    bool // some report has left
 	closed  bool // our final report has left
 
 	settle, expire, late *proto.Timer
@@ -102,7 +104,13 @@ func (st *stage) flush() {
 	m := st.pending
 	st.pending = report{id: m.id, phase: m.phase}
 	st.late.Stop()
-	if m.final || m.size() > 0 {
+	if !m.final && m.size() == 0 {
+		return
+	}
+	// Acknowledgements would be a third of a small query's bytes. The parent was
+	// heard a moment ago, and a recall mends the rare loss.
+	small := m.final && !st.sent && m.size() <= smallReport
+	if st.sent = true; !small || !st.q.s.links.Link.SendOnce(st.q.parent, kindReport, m.encode()) {
 		st.q.sendUp(m)
 	}
 }

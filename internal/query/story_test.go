@@ -215,15 +215,33 @@ func TestReportGoesRoundALostParent(t *testing.T) {
 	for _, graph := range []string{"a-b a-c b-d c-d", "a-b b-d a-c c-e e-f f-d"} {
 		m := newMesh(t, graph)
 		m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: new(4 * time.Millisecond)}) // so that b is d's parent
+		m.set("d", "v", `"`+strings.Repeat("x", 300)+`"`)                                  // too long to go unacknowledged
 		before := m.Node("d").Query.Stats().Answered
-		wait := m.start("a", query.Request{Aggregate: query.Count})
+		wait := m.start("a", query.Request{})
 		m.Within(time.Second, "d to read", func() bool { return m.Node("d").Query.Stats().Answered > before })
 		m.Cut("b", "d")
 		r, err := wait()
-		if err != nil || r.Level != query.Atomic || r.Totals[0].Count != len(m.Names()) {
+		if err != nil || r.Level != query.Atomic || len(r.Rows) != len(m.Names()) {
 			t.Fatalf("%s: %+v, %v", graph, r, err)
 		}
 		m.Within(time.Second, "another way", func() bool { return m.Node("d").Query.Stats().Rerouted > 0 })
+	}
+}
+
+func TestLostReportIsRecalledAndCountedOnce(t *testing.T) {
+	m := newMesh(t, "a-b a-c b-d c-d")
+	m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: new(4 * time.Millisecond)})
+	sum := query.Request{Aggregate: query.Sum}
+	for range 3 {
+		m.ask("a", sum) // after which the links are trusted with unacknowledged reports
+	}
+	before := m.Node("d").Query.Stats().Answered
+	wait := m.start("a", sum)
+	m.Within(time.Second, "d to read", func() bool { return m.Node("d").Query.Stats().Answered > before })
+	m.Cut("b", "d")
+	r, err := wait()
+	if err != nil || r.Level != query.Atomic || r.Totals[0].Value != 10 || m.Node("a").Query.Stats().Recalls == 0 {
+		t.Errorf("%+v, %v", r, err)
 	}
 }
 
