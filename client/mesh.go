@@ -18,6 +18,7 @@ type Status struct {
 	Root       string      `json:"root"`
 	Backbone   bool        `json:"backbone"` // this node relays
 	LocksReady bool        `json:"locks_ready"`
+	Tokens     []string    `json:"tokens,omitempty"` // a lock's name for each of its tokens that is here
 	Problems   []Problem   `json:"problems"`
 
 	// Stations are those alive on this node's wired network, if it is one.

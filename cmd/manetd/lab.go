@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"manetd/internal/testbed/lab"
+	"manetd/internal/testbed/replay"
 	"manetd/internal/testbed/sandbox"
 	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/schedule"
@@ -63,6 +64,7 @@ func (f *labFlags) enter(cmd *cobra.Command, args []string) (lab.Config, error) 
 
 func labRunCommand() *cobra.Command {
 	var flags labFlags
+	var page reportFlag
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO]",
 		Short: "Play a scenario or a trace with real daemons, and check every promise",
@@ -77,6 +79,9 @@ are those of 'manetd sim run'. Exits with 1 if a promise was broken or a daemon 
 			if err != nil {
 				return err
 			}
+			if err := page.check(); err != nil {
+				return err
+			}
 			ctx, stop := untilSignal(cmd)
 			defer stop()
 			l, err := lab.Start(cfg)
@@ -89,15 +94,19 @@ are those of 'manetd sim run'. Exits with 1 if a promise was broken or a daemon 
 			}
 			// A progress bar that cannot be drawn is no reason to stop.
 			bar := newProgress(int64(cfg.World.End/time.Second), "seconds")
-			r, err := l.Play(ctx, func(run *workload.Run) { run.Every(time.Second, func() { _ = bar.Add(1) }) })
+			r, err := l.Play(ctx, func(run *workload.Run) {
+				run.Every(time.Second, func() { _ = bar.Add(1) })
+				page.record(run, cfg.World, replay.LabPeriod)
+			})
 			_ = bar.Finish()
 			if err != nil {
 				return unlessInterrupted(ctx, err)
 			}
-			return showReport(cmd, r)
+			return errors.Join(page.write(r), showReport(cmd, r))
 		},
 	}
 	flags.declare(cmd)
+	page.declare(cmd)
 	return cmd
 }
 

@@ -27,6 +27,8 @@ func commands() []commandGroup {
 			neighborsCommand(),
 			membersCommand(),
 			backboneCommand(),
+			topologyCommand(),
+			uiCommand(),
 			pingCommand(),
 			doctorCommand(),
 		}},

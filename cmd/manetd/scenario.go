@@ -25,7 +25,7 @@ type scenarioFlags struct {
 
 func (f *scenarioFlags) declare(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.trace, "trace", "", "movement or topology `file`: ns-2, BonnMotion, NetJSON or meshnet-lab")
+	flags.StringVar(&f.trace, "trace", "", "movement or topology `file`: ns-2, BonnMotion, NetJSON, DOT or meshnet-lab")
 	flags.String("graph", "", "fixed `links`, such as 'a-b b-c c>d'")
 	flags.Int("nodes", 0, "`number` of nodes, where no graph or trace says (default the scenario's, or 30)")
 	flags.Float64Var(&f.reach, "range", 0, "radio range in `metres` (default the scenario's, or 250)")

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"manetd/internal/testbed/replay"
 	"manetd/internal/testbed/report"
 	"manetd/internal/testbed/sim"
 	"manetd/internal/testbed/workload"
@@ -25,6 +27,7 @@ func simCommand() *cobra.Command {
 
 func simRunCommand() *cobra.Command {
 	var flags scenarioFlags
+	var page reportFlag
 	var logs bool
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO]",
@@ -40,18 +43,26 @@ report, byte for byte. Exits with 1 if a promise was broken.`,
 			if err != nil {
 				return err
 			}
+			if err := page.check(); err != nil {
+				return err
+			}
 			s, err := sim.New(w, sim.Options{Log: nodeLogs(cmd, logs)})
 			if err != nil {
 				return err
 			}
 			// A progress bar that cannot be drawn is no reason to stop.
 			bar := newProgress(int64(w.End/time.Second), "simulated seconds")
-			h := s.Play(func(run *workload.Run) { run.Every(time.Second, func() { _ = bar.Add(1) }) })
+			h := s.Play(func(run *workload.Run) {
+				run.Every(time.Second, func() { _ = bar.Add(1) })
+				page.record(run, w, replay.SimulatorPeriod)
+			})
 			_ = bar.Finish()
-			return showReport(cmd, report.New("simulator", w.Seed, h))
+			r := report.New("simulator", w.Seed, h)
+			return errors.Join(page.write(r), showReport(cmd, r))
 		},
 	}
 	flags.declare(cmd)
+	page.declare(cmd)
 	cmd.Flags().BoolVar(&logs, "log", false, "print the nodes' logs on standard error")
 	return cmd
 }

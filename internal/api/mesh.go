@@ -42,6 +42,7 @@ func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {
 			Backbone:   n.Neighbors.Relaying(),
 			Stations:   n.Stations.Names(),
 			LocksReady: n.Locks.Ready(),
+			Tokens:     n.Locks.Tokens(),
 			Position:   positionOf(n),
 			Battery:    batteryOf(n),
 		}

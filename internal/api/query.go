@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -80,18 +81,11 @@ func (s *Server) ask(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return queryFailure(err)
 	}
-	var cancel func()
-	result, err := await(r.Context(), s, func(n *node.Node, done func(*query.Result, error)) {
-		var err error
-		if cancel, err = n.Query.Ask(request, done); err != nil {
-			done(nil, err)
-		}
+	result, err := awaitQuery(r.Context(), s, func(n *node.Node, done func(*query.Result, error)) (func(), error) {
+		return n.Query.Ask(request, done)
 	})
 	if err != nil {
-		if cancel != nil {
-			s.Do(func(*node.Node) { cancel() })
-		}
-		return queryFailure(err)
+		return err
 	}
 	answer := resultOf(request, result)
 	inScope := result.Nodes()
@@ -101,6 +95,24 @@ func (s *Server) ask(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	return reply(w, answer)
+}
+
+// awaitQuery is await for a query, which it cancels if the client hangs up.
+func awaitQuery[T any](ctx context.Context, s *Server, ask func(*node.Node, func(T, error)) (cancel func(), err error)) (T, error) {
+	var cancel func()
+	result, err := await(ctx, s, func(n *node.Node, done func(T, error)) {
+		var err error
+		if cancel, err = ask(n, done); err != nil {
+			done(*new(T), err)
+		}
+	})
+	if err == nil {
+		return result, nil
+	}
+	if cancel != nil {
+		s.Do(func(*node.Node) { cancel() })
+	}
+	return result, queryFailure(err)
 }
 
 func queryFailure(err error) error {

@@ -61,6 +61,7 @@ func (s *Server) Handlers() (socket, scraping http.Handler) {
 	s.timeRoutes()
 	s.deviceRoutes()
 	s.queryRoutes()
+	s.topologyRoutes()
 	s.lockRoutes()
 	s.voterRoutes()
 	return complete(s.mux), scraping

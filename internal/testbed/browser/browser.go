@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	patience = time.Minute
+	patience = 30 * time.Second
 	// screenshotsEnv names a directory for the pictures that Screenshot takes.
 	screenshotsEnv = "MANETD_TEST_SCREENSHOTS"
 )
@@ -153,7 +153,12 @@ func (tab *Tab) ClickAlong(selector string, share float64) {
 	tab.t.Helper()
 	box := Eval[[4]float64](tab, "(e => { e.scrollIntoView({block: 'nearest'}); const b = e.getBoundingClientRect(); "+
 		"return [b.x, b.y, b.width, b.height]; })(document.querySelector(`"+selector+"`))")
-	tab.Do(chromedp.MouseClickXY(box[0]+share*box[2], box[1]+box[3]/2))
+	tab.clickAt(box[0]+share*box[2], box[1]+box[3]/2)
+}
+
+func (tab *Tab) clickAt(x, y float64) {
+	tab.t.Helper()
+	tab.Do(chromedp.MouseEvent(chromedp.MouseMoved, x, y), chromedp.MouseClickXY(x, y))
 }
 
 // ClickNode clicks a node where the page's map has drawn it.
@@ -162,7 +167,7 @@ func (tab *Tab) ClickNode(name string) {
 	tab.nextFrame()
 	at := Eval[[2]float64](tab, "(map => { scrollTo(0, 0); const b = map.canvas.getBoundingClientRect(), "+
 		"[x, y] = map.pixels[map.scene.nodes.findIndex(n => n.name === `"+name+"`)]; return [b.x + x, b.y + y]; })(view.map)")
-	tab.Do(chromedp.MouseClickXY(at[0], at[1]))
+	tab.clickAt(at[0], at[1])
 }
 
 // Screenshot saves the whole page as name.png, if $MANETD_TEST_SCREENSHOTS names a directory.

@@ -4,13 +4,15 @@
 package demo
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
 
+	"manetd/internal/testbed/check"
 	"manetd/internal/testbed/lab"
+	"manetd/internal/testbed/report"
 	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim"
 	"manetd/internal/testbed/workload"
@@ -34,12 +36,14 @@ const (
 
 func world() (*scenario.World, error) {
 	s := scenario.FromGraph("a-b b-c c-d e-f f-g g-h i-j j-k k-l a-e e-i b-f f-j c-g g-k d-h h-l")
+	s.Name = "demo"
 	s.Nodes.Voters = scenario.Names{"b", "f", "g"}
 	return s.Build()
 }
 
-// Run tells the story with real daemons. It must run in a sandbox.
-func Run(ctx context.Context, out io.Writer) error {
+// Run tells the story with real daemons. It must run in a sandbox. It writes
+// a page that plays the story back, also if the mesh has failed it.
+func Run(ctx context.Context, out, page io.Writer) error {
 	w, err := world()
 	if err != nil {
 		return err
@@ -55,11 +59,14 @@ func Run(ctx context.Context, out io.Writer) error {
 		d.WatchDaemons()
 		s.begin(d, done)
 	})
-	return cmp.Or(err, s.err)
+	if err != nil {
+		return err
+	}
+	return s.conclude(page, "lab")
 }
 
 // Simulate tells the story in virtual time.
-func Simulate(out io.Writer) error {
+func Simulate(out, page io.Writer) error {
 	w, err := world()
 	if err != nil {
 		return err
@@ -69,12 +76,20 @@ func Simulate(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return simulate(out, mesh, mesh)
+	return simulate(out, page, mesh, mesh)
 }
 
-func simulate(out io.Writer, mesh *sim.Sim, driver workload.Driver) error {
+func simulate(out, page io.Writer, mesh *sim.Sim, driver workload.Driver) error {
 	s := &story{world: mesh.World, out: out}
 	for s.begin(driver, func() {}); !s.over && mesh.Step(time.Hour); {
 	}
-	return s.err
+	return s.conclude(page, "simulator")
+}
+
+func (s *story) conclude(page io.Writer, testbed string) error {
+	verdict := &report.Report{Testbed: testbed, Seed: s.world.Seed}
+	if s.err != nil {
+		verdict.Violations = []check.Violation{{Check: "story", At: s.history.End, Detail: s.err.Error()}}
+	}
+	return errors.Join(s.err, s.recorder.Write(page, verdict))
 }

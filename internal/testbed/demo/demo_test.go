@@ -15,7 +15,7 @@ func TestStoryIsToldToTheEndInUnderAMinute(t *testing.T) {
 	for seed := range uint64(10) {
 		mesh := newSim(t, seed)
 		var out strings.Builder
-		if err := simulate(&out, mesh, mesh); err != nil || !strings.Contains(out.String(), ending) || mesh.Now() > 40*time.Second {
+		if err := simulate(&out, io.Discard, mesh, mesh); err != nil || !strings.Contains(out.String(), ending) || mesh.Now() > 40*time.Second {
 			t.Fatalf("seed %d: %v, after %v:\n%s", seed, err, mesh.Now(), &out)
 		}
 	}
@@ -33,7 +33,7 @@ func (o overpromising) Acquire(node int, lock history.Lock, on func(workload.Loc
 
 func TestStoryFailsOnAnOverlap(t *testing.T) {
 	mesh := newSim(t, 1)
-	if err := simulate(io.Discard, mesh, overpromising{mesh}); err == nil || !strings.Contains(err.Error(), "though l had fence") {
+	if err := simulate(io.Discard, io.Discard, mesh, overpromising{mesh}); err == nil || !strings.Contains(err.Error(), "though l had fence") {
 		t.Errorf("got %v, want a complaint about the dead holder's grant", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"manetd/internal/testbed/history"
+	"manetd/internal/testbed/replay"
 	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/workload"
 )
@@ -35,16 +36,13 @@ type story struct {
 	out   io.Writer
 	done  func()
 
+	history  *history.History
+	recorder *replay.Recorder
+
 	chapter int
 	over    bool
 	err     error
-	last    *grant // the latest grant of the pad
-}
-
-type grant struct {
-	node  int
-	fence uint64
-	until time.Duration // its expiry, or when it was let go
+	last    *history.LockRequest // the latest to be granted the pad
 }
 
 // chapter is a part of the story. It calls next when it is told.
@@ -55,6 +53,8 @@ type chapter struct {
 
 func (s *story) begin(d workload.Driver, done func()) {
 	s.Driver, s.done = d, done
+	s.history = &history.History{Nodes: s.world.Plan.Names, Voters: s.world.Voters, Locks: &history.Locks{Locks: []history.Lock{pad}}}
+	s.recorder = replay.Record(d, s.world, s.history, workload.Forever(d), replay.SimulatorPeriod)
 	s.tell([]chapter{
 		{"The nodes find each other", s.form},
 		{"One corner broadcasts", s.broadcast},
@@ -87,6 +87,7 @@ func (s *story) tell(chapters []chapter) {
 func (s *story) end(err error) {
 	if !s.over {
 		s.over, s.err = true, err
+		s.history.Stop, s.history.End = s.Now(), s.Now()
 		s.done()
 	}
 }
@@ -175,42 +176,51 @@ func (s *story) endOnError(err error) {
 }
 
 // take asks for the pad, and checks the grant against the one before.
-func (s *story) take(node int, granted func(g *grant, release func())) {
-	var mine *grant
+func (s *story) take(node int, granted func(g *history.LockRequest, release func())) {
+	mine := &history.LockRequest{Node: node, Made: s.Now(), Granted: history.Never, Released: history.Never}
+	s.history.Locks.Requests = append(s.history.Locks.Requests, mine)
 	var hangUp func()
 	release := func() {
-		mine.until = min(mine.until, s.Now())
+		mine.Released = s.Now()
 		hangUp()
 	}
 	hangUp = s.Acquire(node, pad, func(e workload.LockEvent) {
-		switch {
+		switch held := mine.Granted != history.Never; {
 		case e.Waiting != "":
-		case mine == nil && e.Err != nil:
+		case !held && e.Err != nil:
 			s.end(fmt.Errorf("%s was refused %s: %w", s.name(node), pad.Name, e.Err))
-		case e.Err != nil || e.Lost: // the grant runs on until it expires
-		case mine != nil:
-			mine.until = max(mine.until, e.Expires)
-		case s.last != nil && (s.last.until > s.Now() || s.last.fence >= e.Fence):
+		case e.Err != nil || e.Lost:
+			mine.Lost = true // the grant runs on until it expires
+		case held:
+			mine.Expires = max(mine.Expires, e.Expires)
+		case s.last != nil && (s.last.Until() > s.Now() || s.last.Fence >= e.Fence):
 			s.end(fmt.Errorf("at %v %s got fence %d, though %s had fence %d until %v",
-				s.Now(), s.name(node), e.Fence, s.name(s.last.node), s.last.fence, s.last.until))
+				s.Now(), s.name(node), e.Fence, s.name(s.last.Node), s.last.Fence, s.last.Until()))
 		default:
-			mine = &grant{node, e.Fence, e.Expires}
+			mine.Granted, mine.Fence, mine.Expires = s.Now(), e.Fence, e.Expires
 			s.last = mine
 			granted(mine, release)
 		}
 	})
 }
 
+// disturb applies a fault, or its end, to the bottom right corner.
+func (s *story) disturb(kind scenario.EventKind) {
+	e := scenario.Event{Kind: kind, Node: bottomRight}
+	s.history.Faults = append(s.history.Faults, history.Fault{At: s.Now(), What: s.world.Describe(e)})
+	s.Apply(e)
+}
+
 func (s *story) share(next func()) {
 	corners := []int{topLeft, topRight, bottomLeft, bottomRight}
 	free, served := s.Now(), 0
 	for _, node := range corners {
-		s.take(node, func(g *grant, release func()) {
+		s.take(node, func(g *history.LockRequest, release func()) {
 			after := "the last holder let go"
 			if served++; served == 1 {
 				after = "asking, which created it"
 			}
-			s.say("%s holds %s with fence %d, %s after %s", s.name(node), pad.Name, g.fence, s.since(free), after)
+			s.say("%s holds %s with fence %d, %s after %s", s.name(node), pad.Name, g.Fence, s.since(free), after)
 			s.After(landing, func() {
 				release()
 				if free = s.Now(); served == len(corners) {
@@ -222,17 +232,17 @@ func (s *story) share(next func()) {
 }
 
 func (s *story) loseHolder(next func()) {
-	s.take(bottomRight, func(victim *grant, _ func()) {
-		s.say("%s holds %s with fence %d, and %s waits for it", s.name(bottomRight), pad.Name, victim.fence, s.name(topLeft))
+	s.take(bottomRight, func(victim *history.LockRequest, _ func()) {
+		s.say("%s holds %s with fence %d, and %s waits for it", s.name(bottomRight), pad.Name, victim.Fence, s.name(topLeft))
 		var killed time.Duration
 		s.After(pause, func() {
-			s.Apply(scenario.Event{Kind: scenario.Crash, Node: bottomRight})
+			s.disturb(scenario.Crash)
 			killed = s.Now()
-			s.say("%s is killed, and tells nobody. Its grant has %.1f s to run", s.name(bottomRight), (victim.until - killed).Seconds())
+			s.say("%s is killed, and tells nobody. Its grant has %.1f s to run", s.name(bottomRight), (victim.Until() - killed).Seconds())
 		})
-		s.take(topLeft, func(g *grant, release func()) {
-			s.say("%s holds %s with fence %d, %s after the kill", s.name(topLeft), pad.Name, g.fence, s.since(killed))
-			s.say("the dead node's grant ran out %s before, so the two never overlapped", s.since(victim.until))
+		s.take(topLeft, func(g *history.LockRequest, release func()) {
+			s.say("%s holds %s with fence %d, %s after the kill", s.name(topLeft), pad.Name, g.Fence, s.since(killed))
+			s.say("the dead node's grant ran out %s before, so the two never overlapped", s.since(victim.Until()))
 			s.After(landing, func() {
 				release()
 				next()
@@ -242,12 +252,12 @@ func (s *story) loseHolder(next func()) {
 }
 
 func (s *story) comeBack(next func()) {
-	s.Apply(scenario.Event{Kind: scenario.Restart, Node: bottomRight})
+	s.disturb(scenario.Restart)
 	s.say("%s starts again", s.name(bottomRight))
 	s.await(func(v history.View) bool { return s.listsAll(v) && v.LocksReady }, func([]history.View) {
 		s.say("every node lists all %d again", len(s.world.Nodes))
-		s.take(bottomRight, func(g *grant, release func()) {
-			s.say("%s holds %s with fence %d", s.name(bottomRight), pad.Name, g.fence)
+		s.take(bottomRight, func(g *history.LockRequest, release func()) {
+			s.say("%s holds %s with fence %d", s.name(bottomRight), pad.Name, g.Fence)
 			release()
 			next()
 		})

@@ -22,12 +22,11 @@ type History struct {
 	Stop  time.Duration // no new work began after this
 	End   time.Duration // the run was over
 
-	Faults    []Fault
-	Calm      Calm
-	Snapshots []Snapshot // taken along the way, if asked for; their views lack Members
-	Closing   []Snapshot // the last few seconds, if the mesh was still by then
-	Final     Snapshot   // at End
-	Air       Air        // from Start to End
+	Faults  []Fault
+	Calm    Calm
+	Closing []Snapshot // the last few seconds, if the mesh was still by then
+	Final   Snapshot   // at End
+	Air     Air        // from Start to End
 
 	Locks     *Locks
 	Broadcast *Broadcast

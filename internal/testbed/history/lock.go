@@ -28,8 +28,9 @@ type LockRequest struct {
 	Made time.Duration
 	Err  string // the last error or reason for waiting that the client was given
 
-	Errors  int  // how often it was refused or broke, and was made again
-	Dropped bool // the client gave up, or its daemon died, before a grant
+	Errors    int  // how often it was refused or broke, and was made again
+	Dropped   bool // the client gave up, or its daemon died, before a grant
+	DroppedAt time.Duration
 
 	Granted time.Duration // or Never
 	Slot    int

@@ -144,7 +144,7 @@ func (d *Driver) Truth() history.Truth { return d.lab.Truth() }
 func (d *Driver) View(node int, done func(history.View, error)) {
 	ask(d, node, done, func(n *Node) (history.View, error) {
 		status, err := n.Client.Status(d.ctx)
-		view := history.View{Backbone: status.Backbone, LocksReady: status.LocksReady}
+		view := history.View{Backbone: status.Backbone, LocksReady: status.LocksReady, Tokens: status.Tokens}
 		for _, m := range status.Members {
 			view.Members = append(view.Members, m.Name)
 		}

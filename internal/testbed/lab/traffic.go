@@ -58,6 +58,14 @@ func (t *traffic) totals(ctx context.Context, l *Lab) map[string]float64 {
 	return totals
 }
 
+// SentByService implements workload.Driver.
+func (d *Driver) SentByService(done func(map[string]float64)) {
+	go func() {
+		sent := d.traffic.totals(d.ctx, d.lab)
+		d.post(d.ctx, func() { done(sent) })
+	}()
+}
+
 // sentBetween returns the section of a report that lists what was sent between two totals.
 func sentBetween(before, after map[string]float64) report.Section {
 	section := report.Section{Name: "bytes_by_service"}

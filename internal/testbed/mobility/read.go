@@ -80,12 +80,14 @@ func parse(data []byte) (plan *Plan, err error) {
 		return nil, errors.New("it is empty: give a file with at least one node")
 	case start[0] == '{' || bytes.Contains(start, []byte(`"links":`)):
 		return parseTopology(data)
+	case isDOT(start):
+		return parseDOT(data)
 	case regexp.MustCompile(`(?im)(^|\r)[^#\r\n]*\$node_\(`).Match(data):
 		return parseSetdest(string(data))
 	case regexp.MustCompile(`(?m)(^|\r)[ \t]*[-+.0-9][^ \t]*[ \t]+[-+.0-9]`).Match(data):
 		return parseBonnMotion(string(data))
 	}
-	return nil, errors.New("the format is not known: give an ns-2 setdest script, a BonnMotion .movements file, or a NetJSON or meshnet-lab graph")
+	return nil, errors.New("the format is not known: give an ns-2 setdest script, a BonnMotion .movements file, or a NetJSON, DOT or meshnet-lab graph")
 }
 
 func gunzip(data []byte) ([]byte, error) {

@@ -16,11 +16,16 @@ type topologyFile struct {
 	Type       string
 	Metric     string
 	Collection []topologyFile
-	Nodes      []struct{ ID nodeID }
-	Links      []struct {
-		Source, Target nodeID
-		Cost           json.Number
-	}
+	Nodes      []topologyNode
+	Links      []topologyLink
+}
+
+type topologyNode struct{ ID nodeID }
+
+type topologyLink struct {
+	Source, Target nodeID
+	Cost           json.Number
+	oneWay         bool
 }
 
 // nodeID is a string or a number, since meshnet-lab writes both.
@@ -45,9 +50,9 @@ func parseTopology(data []byte) (*Plan, error) {
 	if len(file.Collection) == 1 {
 		file = file.Collection[0]
 	}
-	g := namer{plan: &Plan{Format: "meshnet-lab"}, index: map[nodeID]int{}}
+	format := "meshnet-lab"
 	if file.Type != "" {
-		g.plan.Format = "NetJSON"
+		format = "NetJSON"
 		if !strings.EqualFold(file.Type, "NetworkGraph") {
 			return nil, fmt.Errorf("its type is %.40q: give a single NetJSON NetworkGraph", file.Type)
 		}
@@ -55,7 +60,11 @@ func parseTopology(data []byte) (*Plan, error) {
 	if file.Links == nil {
 		return nil, errors.New(`it has no "links": give a NetJSON or meshnet-lab graph, like {"links": [{"source": "a", "target": "b"}]}`)
 	}
+	return file.plan(format)
+}
 
+func (file topologyFile) plan(format string) (*Plan, error) {
+	g := namer{plan: &Plan{Format: format}, index: map[nodeID]int{}}
 	linked := map[nodeID]bool{}
 	for i, l := range file.Links {
 		if l.Source == "" || l.Target == "" {
@@ -69,7 +78,7 @@ func parseTopology(data []byte) (*Plan, error) {
 		switch {
 		case n.ID == "":
 			return nil, fmt.Errorf(`node %d of the list has no "id": give it one`, i+1)
-		case linked[n.ID] || file.Type != "" || len(file.Links) == 0:
+		case linked[n.ID] || format != "meshnet-lab" || len(file.Links) == 0:
 			g.node(n.ID)
 		default:
 			unused = append(unused, n.ID)
@@ -77,7 +86,7 @@ func parseTopology(data []byte) (*Plan, error) {
 	}
 	declared := len(g.ids)
 	for _, l := range file.Links {
-		e := Edge{From: g.node(l.Source), To: g.node(l.Target)}
+		e := Edge{From: g.node(l.Source), To: g.node(l.Target), OneWay: l.oneWay}
 		if cost, err := l.Cost.Float64(); err == nil && cost >= 1 && strings.EqualFold(file.Metric, "ETX") {
 			e.ETX = cost
 		}

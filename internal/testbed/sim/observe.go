@@ -2,6 +2,7 @@ package sim
 
 import (
 	"maps"
+	"strings"
 
 	"manetd/internal/backbone"
 	"manetd/internal/node"
@@ -36,6 +37,16 @@ func (s *Sim) View(index int, done func(history.View, error)) {
 func (s *Sim) Air(done func(history.Air)) {
 	air := s.Sent()
 	s.After(0, func() { done(air) })
+}
+
+// SentByService implements workload.Driver.
+func (s *Sim) SentByService(done func(map[string]float64)) {
+	sent := map[string]float64{}
+	for name, t := range s.Sent().Messages {
+		service, _, _ := strings.Cut(name, ".")
+		sent[service] += float64(t.Bytes)
+	}
+	s.After(0, func() { done(sent) })
 }
 
 // Sent returns all that has been sent so far, by nodes that have crashed too.

@@ -12,7 +12,6 @@ import (
 	"manetd/internal/testbed/report"
 	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim"
-	"manetd/internal/testbed/workload"
 )
 
 func start(t testing.TB, s *scenario.Scenario, opts sim.Options) *sim.Sim {
@@ -57,17 +56,6 @@ func TestSameSeedSameBytes(t *testing.T) {
 		} else if first == digest(seed+100) {
 			t.Errorf("seeds %d and %d give the same run", seed, seed+100)
 		}
-	}
-}
-
-func TestSamplesFollowTheMovement(t *testing.T) {
-	h := start(t, stormy(1), sim.Options{}).Play(func(run *workload.Run) { run.Sample(5 * time.Second) })
-	if len(h.Snapshots) < 8 {
-		t.Fatalf("%d snapshots in %v", len(h.Snapshots), h.End)
-	}
-	first, last := h.Snapshots[0], h.Snapshots[len(h.Snapshots)-1]
-	if first.Truth.Positions[0] == last.Truth.Positions[0] || !slices.ContainsFunc(last.Views, func(v *history.View) bool { return v != nil && v.Backbone }) {
-		t.Errorf("want movement and a backbone, got %+v and %+v", first, last)
 	}
 }
 

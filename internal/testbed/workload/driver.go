@@ -23,7 +23,8 @@ type Driver interface {
 	Apply(scenario.Event) // a fault or its end, to the daemons and the radio
 	Truth() history.Truth // see TruthOf
 	View(node int, done func(history.View, error))
-	Air(done func(history.Air)) // totals since the run began
+	Air(done func(history.Air))                  // totals since the run began
+	SentByService(done func(map[string]float64)) // likewise, in bytes, as the nodes count them
 
 	LockDriver
 	TopicDriver

@@ -112,7 +112,7 @@ func (c *lockClient) begin(t *turn) {
 	if c.cfg.Timeout > 0 && c.lock.Leased() {
 		c.after(c.cfg.Timeout, func() {
 			if t.Granted == history.Never && !t.over {
-				t.Dropped = true
+				t.Dropped, t.DroppedAt = true, c.driver.Now()
 				c.finish(t, 0)
 			}
 		})
@@ -166,7 +166,7 @@ func (c *lockClient) broken(t *turn, err error) {
 		t.Lost = true
 		c.finish(t, retryPause)
 	case c.lock.Leased() && !c.isRunning(c.node):
-		t.Dropped = true
+		t.Dropped, t.DroppedAt = true, c.driver.Now()
 		c.finish(t, retryPause)
 	default:
 		// A sticky or roaming slot may be ours by now, so the client must find out.

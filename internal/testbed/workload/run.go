@@ -92,19 +92,8 @@ func (r *Run) isRunning(node int) bool {
 // Await keeps the run going, within its grace, until idle returns true.
 func (r *Run) Await(idle func() bool) { r.idle = append(r.idle, idle) }
 
-// Sample adds a snapshot to the history once every period.
-func (r *Run) Sample(period time.Duration) {
-	r.Every(period, func() {
-		r.snapshot(func(s history.Snapshot) {
-			for _, view := range s.Views {
-				if view != nil {
-					view.Members = nil // which would grow as the square of the nodes
-				}
-			}
-			r.History.Snapshots = append(r.History.Snapshots, s)
-		})
-	})
-}
+// Driver returns the mesh that is being played.
+func (r *Run) Driver() Driver { return r.driver }
 
 // after is the driver's, but does nothing once the history is complete.
 func (r *Run) after(d time.Duration, run func()) {
@@ -177,7 +166,7 @@ func (r *Run) awaitEnd() {
 
 func (r *Run) close() {
 	r.compareLinks()
-	r.snapshot(func(s history.Snapshot) {
+	TakeSnapshot(r.driver, func(s history.Snapshot) {
 		h := r.History
 		if s.At < h.Calm.Links+check.Settling {
 			h.Closing = nil
@@ -191,32 +180,4 @@ func (r *Run) close() {
 			r.done()
 		})
 	})
-}
-
-// snapshot asks every running node for its view, and does without those that
-// do not answer within a second.
-func (r *Run) snapshot(done func(history.Snapshot)) {
-	s := history.Snapshot{At: r.driver.Now(), Truth: r.driver.Truth(), Views: make([]*history.View, len(r.History.Nodes))}
-	asked, taken := 0, false
-	finish := func() {
-		if !taken {
-			taken = true
-			done(s)
-		}
-	}
-	for node, running := range s.Truth.Running {
-		if !running {
-			continue
-		}
-		asked++
-		r.driver.View(node, func(v history.View, err error) {
-			if err == nil && !taken {
-				s.Views[node] = &v
-			}
-			if asked--; asked == 0 {
-				finish()
-			}
-		})
-	}
-	r.after(time.Second, finish)
 }

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"slices"
+	"time"
 
 	"manetd/internal/testbed/history"
 )
@@ -19,34 +20,41 @@ func startTime(r *Run) func() bool {
 		return nil
 	}
 	r.History.Time = &history.Time{}
-	index := map[string]int{"": -1}
-	for i, name := range r.History.Nodes {
-		index[name] = i
-	}
 	for at := r.world.LoadStart; at < r.world.LoadEnd; at += cfg.Period {
-		r.at(at, func() { r.sweep(index) })
+		r.at(at, func() {
+			SweepClocks(r.driver, r.History.Nodes, cfg.Period/2, func(s history.Sweep) {
+				if !r.over {
+					r.History.Time.Sweeps = append(r.History.Time.Sweeps, s)
+				}
+			})
+		})
 	}
 	return func() bool { return true }
 }
 
-func (r *Run) sweep(index map[string]int) {
-	truth := r.driver.Truth()
+// SweepClocks reads the mesh time of every running node that answers within the wait.
+func SweepClocks(d Driver, names []string, wait time.Duration, done func(history.Sweep)) {
+	index := map[string]int{"": -1}
+	for i, name := range names {
+		index[name] = i
+	}
+	truth := d.Truth()
 	readings := make([]*history.TimeReading, len(truth.Running))
 	closed := false
 	for node, running := range truth.Running {
 		if !running {
 			continue
 		}
-		r.driver.ReadTime(node, func(reading history.TimeReading, root string, err error) {
+		d.ReadTime(node, func(reading history.TimeReading, root string, err error) {
 			if err == nil && !closed {
 				reading.Root = index[root]
 				readings[node] = &reading
 			}
 		})
 	}
-	r.after(r.world.Time.Period/2, func() {
+	d.After(wait, func() {
 		closed = true
-		r.History.Time.Sweeps = append(r.History.Time.Sweeps, measure(truth, readings))
+		done(measure(truth, readings))
 	})
 }
 
