@@ -69,7 +69,11 @@ func (l *Lab) Play(ctx context.Context, begin func(*workload.Run)) (*report.Repo
 			l.air.beginCounting()
 			go func() { before <- sent.totals(ctx, l) }()
 		})
-		run = workload.Start(d, l.World(), done)
+		var driver workload.Driver = d
+		if l.cfg.Wrap != nil {
+			driver = l.cfg.Wrap(d)
+		}
+		run = workload.Start(driver, l.World(), done)
 		d.WatchDaemons()
 		if begin != nil {
 			begin(run)
@@ -113,6 +117,9 @@ func (d *Driver) post(ctx context.Context, run func()) {
 	case <-ctx.Done():
 	}
 }
+
+// Post has the loop call run, unless the loop is over. It is for the goroutines of a Config.Wrap.
+func (d *Driver) Post(run func()) { d.post(d.ctx, run) }
 
 // ask makes one call to a node's daemon, and brings the answer to the loop.
 func ask[T any](d *Driver, node int, done func(T, error), call func(*Node) (T, error)) {

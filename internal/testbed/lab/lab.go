@@ -22,6 +22,7 @@ import (
 	"manetd/internal/testbed/radio"
 	"manetd/internal/testbed/sandbox"
 	"manetd/internal/testbed/scenario"
+	"manetd/internal/testbed/workload"
 )
 
 // MaxNodes is the most that a lab runs. Each daemon takes about 20 MiB.
@@ -40,6 +41,8 @@ type Config struct {
 	// Tap sees every try of every frame. It holds up the radio, so it must be
 	// quick, and must not call the lab.
 	Tap func(Frame)
+	// Wrap gives Play a driver of its own, so that the workloads can meet other software than manetd.
+	Wrap func(*Driver) workload.Driver
 }
 
 // Lab is a running mesh. Its methods are safe for use by several goroutines.
