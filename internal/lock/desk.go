@@ -91,9 +91,12 @@ func (d *desk) checkHolders() {
 		if grant, _ := c.lock.Held(n); c.phase != holding || grant.Fence == c.fence {
 			continue
 		}
-		if c.lock.Mode == Leased {
+		switch {
+		case c.lock.Mode == Leased:
 			c.lose("this node's session with the voters has ended")
-		} else {
+		case c.lock != d.lock:
+			c.lose("this node has joined another cluster, or an operator recovered the slot and defined the lock anew")
+		default:
 			c.lose("an operator recovered the slot")
 		}
 	}

@@ -87,6 +87,15 @@ func (l *Lock) send(n int, out *handOff) {
 	out.retry.After(s.env.Between(out.wait, out.wait*5/4) + 2*s.Backlog())
 }
 
+// resumeSending repeats the hand-offs that were read from disk.
+func (l *Lock) resumeSending() {
+	for n := range l.tokens {
+		if out := l.tokens[n].out; out != nil {
+			l.s.env.After(0, func() { l.send(n, out) })
+		}
+	}
+}
+
 func (t *token) stopSending() {
 	if t.out != nil && t.out.retry != nil {
 		t.out.retry.Stop()

@@ -184,10 +184,13 @@ func (s *Service) follow(name string) *Lock {
 		return l // without a session, the replica may be older than the disk
 	}
 	if l != nil && (e == nil || e.id != l.id) {
-		l.retire()
+		l.retire(e != nil && e.id.tag == l.id.tag)
 		l = nil
 	}
 	if l == nil && e != nil {
+		if s.unshelve(e.id) {
+			return s.follow(name)
+		}
 		l = s.newLock(e)
 	}
 	if l != nil {

@@ -83,10 +83,17 @@ func (s *Service) newLock(e *entry) *Lock {
 	return l
 }
 
-func (l *Lock) retire() {
+// retire ends the lock here. Unless it was defined anew, it may live on in another cluster.
+func (l *Lock) retire(redefined bool) {
+	if !redefined {
+		l.shelve()
+	}
 	for n := range l.tokens {
 		l.tokens[n].discard()
 		l.tokens[n].grant = Grant{}
+	}
+	if redefined {
+		l.shelve() // only how far its fences had come
 	}
 	delete(l.s.locks, l.Name)
 	delete(l.s.byID, l.id)

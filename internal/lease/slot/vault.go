@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"manetd/internal/proto"
@@ -27,6 +28,7 @@ type vault struct {
 	known  bool // keeper is on disk
 
 	keys    map[string]bool   // the records that exist; the head counts them
+	shelf   map[string][]byte // those of retired locks
 	pending map[string][]byte // not yet written; nil deletes
 	waiting []func()          // for pending
 	writing bool
@@ -56,6 +58,7 @@ func unseal(record proto.Record) (*proto.Reader, error) {
 func (s *Service) openVault() {
 	v := &s.vault
 	v.keys, v.pending, v.retry = map[string]bool{}, map[string][]byte{}, s.env.NewTimer(s.write)
+	v.shelf = map[string][]byte{}
 	if s.links.Disk == nil {
 		return
 	}
@@ -63,16 +66,12 @@ func (s *Service) openVault() {
 		v.keeper, v.known = 0, false
 		clear(s.locks)
 		clear(s.byID)
+		clear(v.shelf)
 		s.env.Log.Error("sticky and roaming slots on disk are damaged", "error", v.damage)
 		return
 	}
 	for _, name := range s.Names() {
-		l := s.locks[name]
-		for n := range l.tokens {
-			if out := l.tokens[n].out; out != nil {
-				s.env.After(0, func() { l.send(n, out) })
-			}
-		}
+		s.locks[name].resumeSending()
 	}
 	s.stir()
 }
@@ -87,6 +86,8 @@ func (s *Service) load(records []proto.Record) error {
 		if record.Key == headKey {
 			v.keeper, count = r.Uint64(), r.Count(MaxLocks*2)+1
 			v.known = v.keeper != 0
+		} else if strings.HasPrefix(record.Key, shelfPrefix) {
+			v.shelf[record.Key], v.keys[record.Key] = r.Rest(), true
 		} else if l := s.readLock(r); l != nil {
 			l.stored, v.keys[record.Key] = l.record(), true
 		}
