@@ -12,8 +12,9 @@ import (
 
 // The first of the listed voters, by name, invites the others. It founds once
 // each has answered, in this boot, with the same list and a raft id that is on
-// its disk and has never held a log. Any two sets of founders that could both
-// reach a majority would share a disk, so there is at most one.
+// its disk and has never held a log. Two devices with its name could both get so
+// far, and win a majority each. So no session starts until every voter has the
+// cluster's log, which a disk takes from one founder alone.
 
 const (
 	inviteGap     = 150 * time.Millisecond
@@ -32,6 +33,7 @@ type founding struct {
 	offers  map[string]offer // by name
 	agreed  bool
 	inviter proto.BootID // the last that this node has offered its seat to
+	twin    proto.Time   // when another node of this name last invited
 	differs map[string][]string
 }
 
@@ -82,7 +84,7 @@ func (s *Service) invite() {
 	if !s.mayFound() {
 		return
 	}
-	if f.agreed && s.log.target == 0 && len(s.missingFounders()) == 0 {
+	if f.agreed && s.log.target == 0 && !s.twinInvites() && len(s.missingFounders()) == 0 {
 		s.found()
 		return
 	}
@@ -96,6 +98,15 @@ func (s *Service) invite() {
 	s.checkAgreement()
 }
 
+// twinInvites reports whether another node of this name is trying to found. Neither
+// does, since each might take some of the voters and leave both clusters stuck.
+func (s *Service) twinInvites() bool {
+	return s.founding.twin != 0 && s.env.Since(s.founding.twin) < 2*lastInviteGap
+}
+
+// founded reports whether sessions may start.
+func (l *leadership) founded() bool { return l.table.lastSession != 0 || l.raft.AllHaveTheLog() }
+
 // missingFounders returns the listed voters that have not offered a seat.
 func (s *Service) missingFounders() []string {
 	return slices.DeleteFunc(slices.Clone(s.cfg.Voters), func(name string) bool {
@@ -105,7 +116,7 @@ func (s *Service) missingFounders() []string {
 
 func (s *Service) checkAgreement() {
 	f := &s.founding
-	if !f.agreed && len(s.missingFounders()) == 0 && (len(s.cfg.Voters) > 1 || s.env.Since(s.env.Started) >= soleWait) {
+	if !f.agreed && !s.twinInvites() && len(s.missingFounders()) == 0 && (len(s.cfg.Voters) > 1 || s.env.Since(s.env.Started) >= soleWait) {
 		f.agreed = true
 		f.timer.After(objectionTime)
 	}
@@ -123,6 +134,9 @@ func (s *Service) onInvite(m flood.Message) (relay bool, err error) {
 	}
 	if len(s.cfg.Voters) > 0 {
 		s.compareLists(names[0], names)
+	}
+	if names[0] == s.env.Name {
+		s.founding.twin = s.env.Now()
 	}
 	if !slices.Contains(names[1:], s.env.Name) {
 		return true, nil

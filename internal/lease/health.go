@@ -70,6 +70,9 @@ func (s *Service) whyNoCluster() string {
 	if len(s.cfg.Voters) == 0 {
 		return "no voters have been heard, and this node was given no --voters to found them with"
 	}
+	if s.twinInvites() {
+		return fmt.Sprintf("another node is also named %s, so neither founds a cluster: give each its own name", s.env.Name)
+	}
 	var reasons []string
 	for _, name := range s.cfg.Voters {
 		if why := s.founding.offers[name].why; why != "" {
@@ -95,6 +98,8 @@ func (s *Service) whyNoLease() string {
 	switch {
 	case total-len(missing) < majority(total):
 		return fmt.Sprintf("no majority of the %d voters is in reach (missing %s)", total, strings.Join(missing, ", "))
+	case len(missing) > 0 && s.table.lastSession == 0:
+		return "a first start needs every voter: bring back or remove " + strings.Join(missing, ", ")
 	case !s.leaderHeard():
 		return "the voters have no leader"
 	case s.own.ID == 0:

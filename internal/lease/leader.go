@@ -190,6 +190,10 @@ func (l *leadership) command(from SessionID, command []byte) bool {
 }
 
 func (l *leadership) proposeQueued() {
+	if !l.founded() {
+		l.flush.After(joinWait)
+		return
+	}
 	for len(l.queue) > 0 && l.handingOver == 0 && l.last < l.table.index+maxUncommitted {
 		var data []byte
 		for len(l.queue) > 0 && (data == nil || len(data)+len(l.queue[0]) <= entrySize) {

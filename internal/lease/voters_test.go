@@ -10,6 +10,7 @@ import (
 	"manetd/internal/lease/consensus"
 	"manetd/internal/node"
 	"manetd/internal/proto"
+	"manetd/internal/testbed/sim/simtest"
 )
 
 const clique = "a-b a-c a-d a-e b-c b-d b-e c-d c-e d-e"
@@ -330,4 +331,51 @@ func TestNodesThatShareANameAreNotReady(t *testing.T) {
 		}
 	}
 	m.wantRefusal(m.addVoter("b", "a"), "two nodes are named a")
+}
+
+func TestTwinsOfTheFirstVoterFoundNoTwoClusters(t *testing.T) {
+	oneAtMost := func(m *mesh) func() bool {
+		return func() bool {
+			clusters := map[lease.ClusterID]bool{}
+			for _, h := range m.Hosts {
+				if h.Node.Lease.LeaseExpiry() != 0 {
+					clusters[h.Node.Lease.Cluster()] = true
+				}
+			}
+			return len(clusters) <= 1
+		}
+	}
+	for _, voters := range []string{"a", "a b c"} {
+		t.Run(voters, func(t *testing.T) {
+			for seed := range uint64(10) {
+				m := start(t, graph("a-b b-c c-d"), setup{voters: voters}, renamed("d", "a"), simtest.Seed(seed))
+				m.Throughout(20*time.Second, "leases in one cluster at most", oneAtMost(m))
+			}
+		})
+	}
+	t.Run("never in reach of each other", func(t *testing.T) {
+		m := start(t, graph("a-b a-c b-c b-d c-d"), setup{voters: "a b c"}, renamed("d", "a"))
+		for _, founder := range []string{"a", "d"} {
+			m.Heal()
+			m.Partition(founder, "b", "c")
+			m.Host(founder).Disk.SyncTime = time.Second
+			m.Within(20*time.Second, founder+" to found", func() bool { return m.Host(founder).Disk.Writes > 0 })
+			m.Freeze(founder)
+		}
+		m.Heal()
+		m.Partition("a", "b")
+		m.Thaw("a")
+		m.Thaw("d")
+		m.Throughout(30*time.Second, "leases in one cluster at most", oneAtMost(m))
+	})
+	t.Run("one is switched off", func(t *testing.T) {
+		m := start(t, graph("a-b b-c c-d"), setup{voters: "a b c"}, renamed("d", "a"))
+		m.Run(30 * time.Second)
+		if err := m.at("a").Ready(); !strings.Contains(err.Error(), "also named a") {
+			t.Errorf("a says %v", err)
+		}
+		m.Crash("d")
+		m.Run(10 * time.Second)
+		m.ready()
+	})
 }

@@ -142,6 +142,15 @@ func (n *Node) Nudge() {
 	}
 }
 
+// AllHaveTheLog reports whether every voter has told this leader of a log on its disk.
+func (n *Node) AllHaveTheLog() bool {
+	all := n.Leading()
+	if all {
+		n.raw.WithProgress(func(_ uint64, _ raft.ProgressType, p tracker.Progress) { all = all && p.Match > 0 })
+	}
+	return all
+}
+
 // Returned tells the leader that a follower is in reach again.
 func (n *Node) Returned(id uint64) {
 	if l := n.lagging[id]; l != nil && l.gap > 4*firstNudge {
