@@ -15,7 +15,7 @@ const netnsScripts = "../../scripts/netns"
 func TestScriptsPassShellcheck(t *testing.T) {
 	t.Parallel()
 	var scripts []string
-	for _, pattern := range []string{"*.sh", "*/*.sh", "deb/p*"} {
+	for _, pattern := range []string{"*.sh", "*/*.sh", "deb/p*", "../examples/*.sh", "../examples/*/*.sh"} {
 		found, _ := filepath.Glob("../../scripts/" + pattern)
 		scripts = append(scripts, found...)
 	}

@@ -40,13 +40,19 @@ func buildNextRelease(t *testing.T) string {
 		replace[edit.file] = filepath.Join(dir, filepath.Base(edit.file))
 		succeed(t, os.WriteFile(replace[edit.file], []byte(strings.Replace(string(source), edit.mark, edit.text+edit.mark, 1)), 0o600))
 	}
+	return buildWithOverlay(t, replace)
+}
+
+// buildWithOverlay builds a manetd in which each key's file has its value's content.
+func buildWithOverlay(t *testing.T, replace map[string]string) string {
+	dir := t.TempDir()
 	overlay, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "manetd")
 	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
 	succeed(t, err)
 	succeed(t, os.WriteFile(overlay, text, 0o600))
 	build := exec.Command("go", "build", "-buildvcs=false", "-overlay", overlay, "-ldflags=-w", "-o", binary, "manetd/cmd/manetd")
 	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building the next release: %v\n%s", err, out)
+		t.Fatalf("building a changed manetd: %v\n%s", err, out)
 	}
 	return binary
 }
