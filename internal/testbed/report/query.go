@@ -30,7 +30,7 @@ type QueryTally struct {
 // Add counts a run's queries.
 func (t *QueryTally) Add(h *history.History) {
 	for name, traffic := range h.Air.Messages {
-		if strings.HasPrefix(name, "query.") {
+		if service, _, _ := strings.Cut(name, "."); service == "query" {
 			t.Bytes += traffic.Bytes
 		}
 	}
