@@ -32,6 +32,7 @@ var (
 	kindFound  = proto.NewKind(26, "route", "found")
 	kindCall   = proto.NewKind(27, "route", "call")
 	kindReply  = proto.NewKind(28, "route", "reply")
+	kindDetour = proto.NewKind(30, "route", "detour")
 	kindPing   = proto.NewKind(29, "route", "ping")
 )
 
@@ -119,6 +120,7 @@ func New(env *proto.Env, links Links) *Service {
 	links.Flood.Handle(kindSeek, s.receiveSeek)
 	links.Flood.OnPath(func(m flood.Message, first bool) { s.learn(m.Origin, m.Via, m.Hops, first) })
 	s.Handle(kindFound, func(proto.NodeID, []byte) error { return nil })
+	s.Handle(kindDetour, func(_ proto.NodeID, wire []byte) error { return s.receive(0, wire) })
 	s.Handle(kindCall, s.receiveCall)
 	s.Handle(kindReply, s.receiveReply)
 	s.Serve(kindPing, s.servePing)
@@ -147,6 +149,7 @@ func (s *Service) Send(to proto.NodeID, kind proto.Kind, body []byte, class prot
 	}
 }
 
+// receive takes a message from a neighbour or, with from zero, at the end of a detour.
 func (s *Service) receive(from proto.NodeID, wire []byte) error {
 	p, err := decode(wire)
 	if err != nil {
@@ -185,11 +188,22 @@ func (s *Service) deliver(p packet) error {
 
 func (s *Service) forward(p packet) {
 	next, _ := s.way(p.dst, p.from)
+	wire := p
+	if next == 0 && p.kind != kindDetour {
+		// A neighbour that has moved out of range is seldom more than two hops away, and knows the rest of the path.
+		if lost := s.lostHop(p.dst); lost != 0 && lost != p.from && len(p.body)+headerSize <= MaxBody {
+			s.seq++
+			next, _ = s.way(lost, p.from)
+			inner := p
+			inner.hops++
+			wire = packet{kind: kindDetour, class: p.class, src: s.env.ID, dst: lost, seq: s.seq, body: inner.encode()}
+		}
+	}
 	if next == 0 {
 		s.seek(p)
 		return
 	}
-	s.links.Link.Send(next, kindRouted, p.encode(), p.class, func(ok bool) {
+	s.links.Link.Send(next, kindRouted, wire.encode(), p.class, func(ok bool) {
 		// If the link is still up, its queue was full, and another way would only spread the load.
 		if !ok && !s.links.Neighbors.Up(next) && p.reroutes < maxReroutes {
 			p.reroutes++

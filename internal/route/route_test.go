@@ -102,3 +102,16 @@ func TestMessagesToADeadNodeDoNotKeepTheMeshFlooding(t *testing.T) {
 		t.Fatalf("%d floods for 2000 messages in 20 s", floods)
 	}
 }
+
+func TestNextHopThatMovesAwayIsFollowedWithoutAFlood(t *testing.T) {
+	net := simtest.New(t, "a-b a-x x-b b-c c-d d-e", simtest.Voters())
+	net.Run(10 * time.Second)
+	if pong, err := ping(net, "a", "e"); err != nil || pong.Hops != 4 {
+		t.Fatal(pong, err)
+	}
+	floods := net.Node("a").Route.Stats().Floods
+	net.Cut("a", "b")
+	if pong, err := ping(net, "a", "e"); err != nil || pong.Hops != 5 || net.Node("a").Route.Stats().Floods != floods {
+		t.Fatalf("%+v, %v, after %d more floods", pong, err, net.Node("a").Route.Stats().Floods-floods)
+	}
+}

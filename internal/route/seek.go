@@ -41,6 +41,12 @@ type searches struct {
 }
 
 func (s *Service) seek(p packet) {
+	if p.kind == kindDetour {
+		if inner, err := decode(p.body); err == nil && inner.kind != kindDetour {
+			s.seek(inner)
+		}
+		return
+	}
 	if p.kind == kindFound {
 		return // or two nodes could flood for each other in turn for ever
 	}

@@ -10,7 +10,7 @@ import (
 
 const (
 	maxPaths    = 8192
-	movingLife  = 6 * time.Second // of a path, while our own links come and go
+	movingLife  = 10 * time.Second // of a path, while our own links come and go
 	stillLife   = 5 * time.Minute
 	compareFor  = 100 * time.Millisecond // a longer path does not replace one this young
 	pruneEvery  = time.Minute
@@ -75,6 +75,15 @@ func (s *Service) way(dst, from proto.NodeID) (next proto.NodeID, hops int) {
 		return p.via, int(p.hops)
 	}
 	return 0, 0
+}
+
+// lostHop returns the next hop of a path that is still young, if it is now two hops away.
+func (s *Service) lostHop(dst proto.NodeID) proto.NodeID {
+	p := s.paths[dst]
+	if _, hops := s.way(p.via, 0); hops != 2 || p.via == dst || s.env.Since(p.at) > s.pathLife() {
+		return 0
+	}
+	return p.via
 }
 
 func (s *Service) forwards(n *neighbors.Neighbor) bool { return n.Relay || !s.links.OverBackbone }
