@@ -87,7 +87,9 @@ func (t *QueryTally) Section() Section {
 	share("with_stranger", t.Strangers)
 	share("stranger_overlooked", t.Overlooked)
 	s.spread("result_ms", t.Took, time.Millisecond)
-	s.ratio("bytes_per_query", float64(t.Bytes), float64(t.Queries))
+	if t.Bytes > 0 { // a driver may not tell bytes by service
+		s.ratio("bytes_per_query", float64(t.Bytes), float64(t.Queries))
+	}
 	return s
 }
 
