@@ -227,3 +227,29 @@ func (m *mesh) describe() {
 		}
 	}
 }
+
+// A voter misses the leader's last pulse, and has it from a neighbour most of a period later.
+func TestALatePulseDoesNotPutOffTheEndOfADeadLeader(t *testing.T) {
+	m := newMesh(t, clique, "a b c").steady()
+	leader := m.leader()
+	late := m.Host(map[bool]string{true: "c", false: "b"}[leader == "b"])
+	session := m.at(leader).Session()
+	awaitPulse := func(name string) {
+		last := m.Node(name).Wave.LastPulse()
+		m.Within(2*wave.Period, "a pulse at "+name, func() bool { return m.Node(name).Wave.LastPulse() != last })
+	}
+	awaitPulse("e")
+	m.Run(wave.Period - 20*time.Millisecond)
+	hearsAgain := m.Now() + 200*time.Millisecond
+	m.Filter = func(to *sim.Host, _ sim.Packet) bool { return to != late || m.Now() > hearsAgain }
+	awaitPulse("e")
+	m.Crash(leader)
+	died := m.Now()
+	if awaitPulse(late.Name); m.Now()-died < wave.Period/2 {
+		t.Fatalf("the pulse was only %v late", m.Now()-died)
+	}
+	m.Within(died+5800*time.Millisecond-m.Now(), "the leader's session to end", func() bool {
+		_, live := m.at("e").Lookup(session)
+		return !live
+	})
+}

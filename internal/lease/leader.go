@@ -84,7 +84,7 @@ func (s *Service) takeLead(term uint64) {
 	s.lead = l
 	s.stats.Terms++
 	s.voting.watch.Stop()
-	s.promise(term)
+	s.promise(term, 0)
 	s.env.Log.Info("leading the voters", "term", term)
 	l.confirm()
 }
@@ -96,7 +96,7 @@ func (l *leadership) end() {
 	l.tick.Stop()
 	l.flush.Stop()
 	l.sweep.Stop()
-	s.promise(l.term) // a leader counts itself in every majority, up to this instant
+	s.promise(l.term, 0) // a leader counts itself in every majority, up to this instant
 	s.links.Wave.SetRank(0)
 	if s.leader.node == s.env.ID {
 		s.leader.node = 0

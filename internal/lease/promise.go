@@ -24,13 +24,15 @@ type pledge struct {
 	level   int
 }
 
-// promise records that this node has given its word in a term.
-func (s *Service) promise(term uint64) {
+// promise records that this node has given its word in a term, in answer to a
+// question that is at least so old. The leader counts from its asking, so the
+// next one need not wait for the time that the question spent on its way.
+func (s *Service) promise(term uint64, age time.Duration) {
 	v := &s.voting
 	if term > v.promisedTerm {
 		v.earlier, v.promisedTerm = v.promised, term
 	}
-	v.promised = s.env.Now()
+	v.promised = max(v.promised, s.env.Now().Add(-age))
 	if term < v.promisedTerm {
 		v.earlier = v.promised
 	}
@@ -74,7 +76,7 @@ func (s *Service) onConfirm(from proto.NodeID, body []byte) error {
 		return nil
 	}
 	if s.raft.Term() == term {
-		s.promise(term)
+		s.promise(term, 0)
 	}
 	w := s.header()
 	w.Uint(s.raft.Term())

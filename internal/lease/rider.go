@@ -160,7 +160,7 @@ func (s rider) Pulse(p wave.Pulse) (vouch bool) {
 	if term < s.voting.highest || s.voting.rolledBack && !s.seated() || s.seated() && !s.raft.Follows(term) {
 		return false
 	}
-	s.promise(term)
+	s.promise(term, p.Age)
 	return true
 }
 

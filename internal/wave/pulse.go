@@ -120,7 +120,7 @@ func (s *Service) review(heard tally) (change step) {
 	return change
 }
 
-func (s *Service) receivePulse(m flood.Message) (relay bool, err error) {
+func (s *Service) receivePulse(m flood.Message, age time.Duration) (relay bool, err error) {
 	p, err := decodePulse(m.Origin, m.Body)
 	if err != nil {
 		return false, err
@@ -135,7 +135,7 @@ func (s *Service) receivePulse(m flood.Message) (relay bool, err error) {
 		s.pulse.After(0)
 		return false, nil
 	}
-	seen := Pulse{Root: p.id, Seq: p.seq, Via: m.Via, Note: p.note, Index: -1}
+	seen := Pulse{Root: p.id, Seq: p.seq, Via: m.Via, Note: p.note, Age: age, Index: -1}
 	if same && p.seq == last.seq+1 {
 		seen.Index, seen.Echoed = last.index, last.echoed
 		seen.Present = last.index >= 0 && last.echoed != 0 && !p.absent.Has(last.index)
@@ -185,7 +185,7 @@ func (s *Service) receiveRepeat(from proto.NodeID, body []byte) error {
 		return r.Err()
 	}
 	pulses := s.stats.Pulses
-	_, err := s.receivePulse(flood.Message{Origin: root, Via: from, Hops: min(depth+1, maxDepth), Body: r.Rest()})
+	_, err := s.receivePulse(flood.Message{Origin: root, Via: from, Hops: min(depth+1, maxDepth), Body: r.Rest()}, age)
 	if s.stats.Pulses != pulses {
 		// Our turn to echo has probably passed.
 		s.round.age = age

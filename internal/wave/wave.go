@@ -58,9 +58,10 @@ func (r Roll) Vouched(i int) bool { return r.present.Has(i) && !r.dissent.Has(i)
 // Pulse is a pulse as a rider sees it.
 type Pulse struct {
 	Root proto.NodeID
-	Seq  uint64       // rises with each pulse of one root. An old pulse can come again after a change of root
-	Via  proto.NodeID // the neighbour that we had it from
-	Note []byte       // what Compose made of the roll of the pulse before
+	Seq  uint64        // rises with each pulse of one root. An old pulse can come again after a change of root
+	Via  proto.NodeID  // the neighbour that we had it from
+	Note []byte        // what Compose made of the roll of the pulse before
+	Age  time.Duration // the root sent it at least this long ago: how long it lay with those who repeated it
 
 	Index   int        // our place in that roll, or -1 if we do not know it
 	Present bool       // that roll has us as present
@@ -123,7 +124,7 @@ func New(env *proto.Env, links *link.Service, near *neighbors.Service, floods *f
 	s.echo = env.NewTimer(s.sendEcho)
 	s.late = env.NewTimer(s.sendLate)
 	s.fetch = env.NewTimer(s.askForMembers)
-	floods.Handle(kindPulse, s.receivePulse)
+	floods.Handle(kindPulse, func(m flood.Message) (bool, error) { return s.receivePulse(m, 0) })
 	links.Handle(kindEcho, s.receiveEcho)
 	links.Handle(kindLate, s.receiveLate)
 	links.Handle(kindMissed, s.receiveMissed)
