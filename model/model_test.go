@@ -18,7 +18,7 @@ import (
 var bounds = map[string][]string{"WITHOUT_ADDRESSEE": {"-DNODES=3", "-DENTRIES=1"}}
 
 func TestModelsHold(t *testing.T) {
-	for _, args := range [][]string{{"leases.pml"}, {"tokens.pml"}, {"tokens.pml", "-DNODES=3", "-DENTRIES=2"}, {"roaming.pml"}} {
+	for _, args := range [][]string{{"leases.pml"}, {"wave.pml"}, {"tokens.pml"}, {"tokens.pml", "-DNODES=3", "-DENTRIES=2"}, {"roaming.pml"}} {
 		t.Run(strings.Join(args, " "), func(t *testing.T) {
 			t.Parallel()
 			out := verify(t, args[0], args[1:], "-O1")
