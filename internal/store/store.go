@@ -133,13 +133,11 @@ func (s *Store) Write(batch []proto.Record, done func(error)) {
 func (s *Store) Run(ctx context.Context, onLoop func(func())) {
 	// bbolt falls back on the commit before if the newest root is damaged. An
 	// empty commit makes both the same, so damage cannot roll the state back.
-	// It also finds out when a failed disk works again.
-	settle := time.NewTimer(settleAfter)
+	// The last run may have been cut off before its own. It also finds out when a
+	// failed disk works again.
+	settle := time.NewTimer(0)
 	defer settle.Stop()
-	if s.failure == nil {
-		settle.Stop()
-	}
-	unsettled := false
+	unsettled := true
 	for {
 		select {
 		case <-s.wake:

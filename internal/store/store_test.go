@@ -159,3 +159,26 @@ func TestAStalledDiskQueuesOnlySoMuch(t *testing.T) {
 		t.Errorf("got %v", results)
 	}
 }
+
+// bbolt reads the commit before if the newest root is damaged.
+func TestDamageLongAfterAPowerCutRollsNothingBack(t *testing.T) {
+	dir, want := t.TempDir(), []proto.Record{record("k", "the last write before the cut")}
+	s, err := Open(dir, "a")
+	must(t, err)
+	must(t, s.commit(sealAll(want)))
+	s.Close()
+	_, _, stop := running(t, dir)
+	stop()
+	for root := range 2 {
+		file, err := os.ReadFile(s.path())
+		must(t, err)
+		file[root*os.Getpagesize()+64] ^= 1 // in its transaction id
+		copied := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(copied, fileName), file, 0o600))
+		if s, err := Open(copied, "a"); err == nil {
+			if s.Close(); !reflect.DeepEqual(s.Load("b"), want) {
+				t.Errorf("without root %d the records are %q", root, s.Load("b"))
+			}
+		}
+	}
+}
