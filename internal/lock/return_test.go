@@ -82,3 +82,48 @@ func TestAnOldHandOffDoesNotReviveARedefinedRoamingLock(t *testing.T) {
 	m.Restart("e")
 	m.Ask("e", door).Waits(20 * time.Second)
 }
+
+// The image is taken from a device that has used the lock and let go of it.
+func TestACloneOfAUsedDiskIsAnotherOwner(t *testing.T) {
+	cloned := false
+	eachDurableMode(t, func(t *testing.T, m *locktest.Mesh) {
+		m.Take("e", door).Release()
+		m.Take("b", door).Release()
+		m.Run(time.Second)
+		m.Crash("d")
+		m.Crash("e")
+		m.Host("d").Disk.Wipe()
+		m.Host("d").Disk.Put(m.Host("e").Disk.Stored("slots")...)
+		m.Restart("e")
+		m.Ready()
+		if holder := m.Ask("e", door).Await(10 * time.Second); holder.Grant.Mode == lock.Roaming {
+			holder.Disown() // for a token that the table shows as minted to e
+			m.Must("e", func(s *lock.Service, done func(error)) { s.Recover("door", 0, done) })
+			m.Take("e", door)
+		}
+		m.Crash("e")
+
+		cloned = true
+		m.Restart("d")
+		cloned = false
+		m.Ask("d", door).Waits(15 * time.Second)
+	}, simtest.Configure(func(_ string, cfg *node.Config) {
+		if cloned {
+			cfg.Name = "e"
+		}
+	}))
+}
+
+func TestASlotOutlastsAnyNumberOfBoots(t *testing.T) {
+	m := start(t)
+	m.Define("a", lock.Definition{Name: "door", Mode: lock.Sticky})
+	m.Define("a", lock.Definition{Name: "pad", Mode: lock.Sticky})
+	m.Take("e", door)
+	for range 140 {
+		m.Restart("e")
+		m.Ask("e", lock.Request{Name: "pad"}).Await(20 * time.Second).Release()
+		m.Run(time.Second)
+	}
+	m.Take("e", door).Release()
+	m.Take("b", door)
+}

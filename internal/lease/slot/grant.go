@@ -111,7 +111,7 @@ func (l *Lock) claim(n int, grant Grant, done func(fence uint64)) {
 
 func (l *Lock) owns(n int) bool {
 	owner, owned := l.Owner(n)
-	return owned && owner.keeper == l.s.vault.keeper && owner.Name == l.s.env.Name
+	return owned && l.s.vault.isOwn(owner.keeper) && owner.Name == l.s.env.Name
 }
 
 // followOwner ends a sticky grant that an operator has cleared, and releases a

@@ -107,7 +107,7 @@ func (s *Service) onHandOff(from proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
 	l := s.ReadHeader(from, r)
 	n, fence, to, view, payload := r.Count(MaxSlots), r.Uint(), r.Uint(), r.Uint(), r.Bytes()
-	if r.Err() != nil || l == nil || n >= l.Slots || to == 0 || to != l.address() {
+	if r.Err() != nil || l == nil || n >= l.Slots || !l.addressedHere(to) {
 		return r.Err()
 	}
 	t := &l.tokens[n]

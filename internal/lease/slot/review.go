@@ -59,17 +59,17 @@ func (l *Lock) followPlace(n int) {
 	first := p.epoch << countBits
 	l.Learn(n, Position{p.node, first})
 	fresh := first > t.fence || s.fault == ReuseEpoch && p.view > t.cleared && !t.here()
-	if s.lease.Session() != 0 && p.to == l.address() && fresh {
+	if s.lease.Session() != 0 && fresh && l.addressedHere(p.to) {
 		t.state, t.fence, t.cleared, t.used = idle, first, p.view, s.env.Now()
 	}
 }
 
-// address is what a token of this lock must be addressed to, to be this node's.
-func (l *Lock) address() uint64 {
+// addressedHere reports whether a token of this lock with that addressee is this node's.
+func (l *Lock) addressedHere(to uint64) bool {
 	if l.Mode == Roaming {
-		return l.s.vault.keeper
+		return l.s.vault.isOwn(to)
 	}
-	return uint64(l.s.lease.Session())
+	return to != 0 && to == uint64(l.s.lease.Session())
 }
 
 // considerYielding gives a token up when the lock is closing or its count is
@@ -84,7 +84,7 @@ func (l *Lock) considerYielding(n int) {
 	case t.state == idle && (l.closing || t.fence&maxCount > maxCount/2):
 		t.state = yielded
 	}
-	if t.state == yielded {
+	if t.state == yielded && (l.Mode != Roaming || s.identified()) {
 		epoch := epochOf(t.fence)
 		l.Sync(func() {
 			s.pursue(l.Name, op{kind: opReplace, id: l.id, slot: n, number: epoch, keeper: s.vault.keeper})

@@ -22,10 +22,9 @@ const (
 // vault keeps sticky grants and roaming tokens on disk. It has one write under
 // way at most, and repeats one that failed; what must follow a write waits.
 type vault struct {
-	// keeper is the random id of this state, or 0 before it is first needed. It is
-	// drawn that late so that devices made from one image do not share it.
-	keeper uint64
-	known  bool // keeper is on disk
+	keeper uint64   // of this boot, or 0 before it is first needed
+	known  bool     // keeper is on disk
+	former []uint64 // the keepers of earlier boots, oldest first
 
 	keys    map[string]bool   // the records that exist; the head counts them
 	shelf   map[string][]byte // those of retired locks
@@ -63,7 +62,7 @@ func (s *Service) openVault() {
 		return
 	}
 	if v.damage = s.load(s.links.Disk.Load(bucket)); v.damage != nil {
-		v.keeper, v.known = 0, false
+		v.former = nil
 		clear(s.locks)
 		clear(s.byID)
 		clear(v.shelf)
@@ -84,8 +83,10 @@ func (s *Service) load(records []proto.Record) error {
 			return err
 		}
 		if record.Key == headKey {
-			v.keeper, count = r.Uint64(), r.Count(MaxLocks*2)+1
-			v.known = v.keeper != 0
+			count = r.Count(MaxLocks*2) + 1
+			for range r.Len() {
+				v.former = append(v.former, r.Uint64())
+			}
 		} else if strings.HasPrefix(record.Key, shelfPrefix) {
 			v.shelf[record.Key], v.keys[record.Key] = r.Rest(), true
 		} else if l := s.readLock(r); l != nil {
@@ -139,34 +140,6 @@ func (s *Service) Problems() []proto.Problem {
 		}}
 	}
 	return nil
-}
-
-// identify calls then once this state has a keeper id that a reboot will not change.
-func (s *Service) identify(then func()) {
-	v := &s.vault
-	if v.known {
-		then()
-		return
-	}
-	if v.keeper == 0 {
-		v.keeper = max(s.env.Rand.Uint64(), 1)
-		v.pending[headKey] = nil
-	}
-	s.afterWrites(func() {
-		if !v.known {
-			v.known = true
-			s.stir()
-		}
-		then()
-	})
-}
-
-// identified starts identify, and reports whether it is done.
-func (s *Service) identified() bool {
-	if s.vault.keeper == 0 {
-		s.identify(func() {})
-	}
-	return s.vault.known
 }
 
 // put sets or deletes a record.
@@ -226,8 +199,15 @@ func (s *Service) write() {
 		return
 	}
 	var head proto.Writer
-	head.Uint64(v.keeper)
 	head.Count(len(v.keys))
+	keepers := v.former
+	if v.keeper != 0 {
+		keepers = append(slices.Clip(keepers), v.keeper)
+	}
+	head.Count(len(keepers))
+	for _, keeper := range keepers {
+		head.Uint64(keeper)
+	}
 	pending[headKey] = seal(headKey, head)
 	var records []proto.Record
 	for _, key := range slices.Sorted(maps.Keys(pending)) {
