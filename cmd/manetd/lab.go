@@ -38,12 +38,14 @@ and never touches this machine's network.`,
 type labFlags struct {
 	scenarioFlags
 	logs   string
+	pcap   string
 	daemon []string
 }
 
 func (f *labFlags) declare(cmd *cobra.Command) {
 	f.scenarioFlags.declare(cmd)
 	cmd.Flags().StringVar(&f.logs, "logs", "", "keep the daemons' logs in this `directory`")
+	cmd.Flags().StringVar(&f.pcap, "pcap", "", "capture every frame in this `file`, and keep the key beside it, for 'manetd decode'")
 	cmd.Flags().StringArrayVar(&f.daemon, "daemon-flag", nil, "pass a `flag` to every daemon, as in --daemon-flag=--ipv4; repeatable")
 }
 
@@ -59,7 +61,7 @@ func (f *labFlags) enter(cmd *cobra.Command, args []string) (lab.Config, error) 
 	if slices.ContainsFunc(w.Events, func(e scenario.Event) bool { return e.Kind == scenario.Drift }) {
 		cmd.PrintErrln("note: in the lab, a drift fault reaches a daemon only when it restarts")
 	}
-	return lab.Config{World: w, Logs: f.logs, Each: func(n *lab.Node) { n.Daemon.Flags = f.daemon }}, nil
+	return lab.Config{World: w, Logs: f.logs, Pcap: f.pcap, Each: func(n *lab.Node) { n.Daemon.Flags = f.daemon }}, nil
 }
 
 func labRunCommand() *cobra.Command {

@@ -50,6 +50,7 @@ func commands() []commandGroup {
 			demoCommand(),
 			labCommand(),
 			simCommand(),
+			decodeCommand(),
 		}},
 	}
 }

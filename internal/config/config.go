@@ -17,6 +17,9 @@ import (
 	"manetd/internal/proto"
 )
 
+// DefaultPort is the mesh's UDP port unless a setting says otherwise.
+const DefaultPort = 6268
+
 // Config holds every setting of a daemon.
 type Config struct {
 	Name          string
@@ -70,7 +73,7 @@ func (c *Config) declare(o *options) {
 	o.StringVar(&c.Group, "multicast-group", "", "multicast `address` (default "+groupIPv6+", or "+groupIPv4+" with --ipv4)")
 	o.check("multicast-group", c.checkGroup)
 
-	o.Uint16Var(&c.Port, "port", 6268, "UDP `port`, the same on every node")
+	o.Uint16Var(&c.Port, "port", DefaultPort, "UDP `port`, the same on every node")
 	o.check("port", c.checkPort)
 
 	o.Uint16Var(&c.StationPort, "station-port", 6269, "TCP and UDP `port` on which nodes with a wired interface find each other")

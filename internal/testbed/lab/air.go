@@ -58,11 +58,10 @@ type air struct {
 
 func newAir(w *scenario.World, tap func(Frame)) (a *air, err error) {
 	a = &air{sockets: map[port]int{}, ports: map[int]port{}, nodes: len(w.Nodes)}
-	host := radio.Host{Deliver: a.deliver}
-	if tap != nil {
-		host.Transmit = func(at time.Duration, f radio.Frame, try int) { tap(Frame{at, f.From, f.To, f.Wired, try, f.Data}) }
-	}
-	a.medium = w.NewMedium(host)
+	a.medium = w.NewMedium(radio.Host{
+		Deliver:  a.deliver,
+		Transmit: func(at time.Duration, f radio.Frame, try int) { tap(Frame{at, f.From, f.To, f.Wired, try, f.Data}) },
+	})
 	if a.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, fmt.Errorf("make an epoll: %w", err)
 	}

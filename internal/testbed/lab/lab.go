@@ -34,6 +34,7 @@ type Config struct {
 	Binary string // of manetd; by default this program
 	Dir    string // an empty directory for sockets, keys and state; by default one in the sandbox
 	Logs   string // a directory for the daemons' logs; by default Dir
+	Pcap   string // a file for every frame, with the key beside it; by default none
 	MTU    int    // of every interface; by default 1500
 
 	// Each is called for every node before its daemon first starts, and may change n.Daemon.
@@ -52,6 +53,8 @@ type Lab struct {
 	cfg Config
 	hub *namespace
 	air *air
+
+	capture *capture // or nil
 
 	replaced []radio.Link // what Heal puts back; guarded by the air
 }
@@ -101,7 +104,7 @@ func (l *Lab) makeNetwork() (err error) {
 	if l.hub, err = newNamespace(map[string]string{"ipv6/conf/default/disable_ipv6": "1"}); err != nil {
 		return err
 	}
-	if l.air, err = newAir(l.cfg.World, l.cfg.Tap); err != nil {
+	if l.air, err = newAir(l.cfg.World, l.tap); err != nil {
 		return err
 	}
 	key := config.NewKey()
@@ -109,6 +112,11 @@ func (l *Lab) makeNetwork() (err error) {
 		n := l.newNode(i)
 		l.Nodes = append(l.Nodes, n)
 		if err := n.build(key); err != nil {
+			return err
+		}
+	}
+	if l.cfg.Pcap != "" {
+		if l.capture, err = startCapture(l.cfg.Pcap, key); err != nil {
 			return err
 		}
 	}
@@ -145,6 +153,7 @@ func (l *Lab) Close() {
 	if l.air != nil {
 		l.air.close()
 	}
+	l.capture.close()
 	for _, n := range l.Nodes {
 		n.dismantle()
 	}
@@ -181,14 +190,15 @@ func indexOf(names []string, name string) (int, error) {
 	return 0, fmt.Errorf("the lab has no node %q: use one of %s", name, strings.Join(names, ", "))
 }
 
-// Err tells of the first node whose daemon ended without being asked to.
+// Err tells of the first node whose daemon ended without being asked to, or of a
+// capture that lacks frames.
 func (l *Lab) Err() error {
 	for _, n := range l.Nodes {
 		if err := n.Err(); err != nil {
 			return err
 		}
 	}
-	return nil
+	return l.capture.err()
 }
 
 // Unformed returns nil once every running daemon lists as many members as it
