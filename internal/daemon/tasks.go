@@ -23,6 +23,7 @@ func tasks() []task {
 		logProblems,
 		linkSystemClock,
 		findStations,
+		releaseStartupPages,
 	}
 }
 

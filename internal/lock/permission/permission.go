@@ -126,7 +126,7 @@ func (p *scheduler) collect() bool {
 	if len(p.missing) == 0 {
 		return true
 	}
-	if p.Env.Since(p.heard) >= p.timeout {
+	if p.Env.Since(p.heard) >= p.timeout+p.Patience() {
 		maps.DeleteFunc(p.asked, func(node proto.NodeID, _ bool) bool { return node != p.hold.from || p.Env.Now() >= p.hold.until })
 		p.heard, p.timeout = p.Env.Now(), min(2*p.timeout, lastTimeout)
 	}
@@ -146,7 +146,7 @@ func (p *scheduler) collect() bool {
 	for addressees := range slices.Chunk(far, maxListed) {
 		p.Flood(p.encodeRequest(addressees))
 	}
-	p.timer.At(p.heard.Add(p.timeout))
+	p.timer.At(p.heard.Add(p.timeout + p.Patience()))
 	return false
 }
 

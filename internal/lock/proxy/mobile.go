@@ -51,7 +51,7 @@ func (s *scheduler) stepMobile() {
 	if q.station = cell; s.Env.Now() >= q.due {
 		s.Send(cmp.Or(q.keeper, station), message(msgWant))
 		q.retry = min(max(2*q.retry, firstRetry), remindEvery)
-		q.due = s.Env.Now().Add(q.retry)
+		q.due = s.Env.Now().Add(q.retry + s.Patience())
 	}
 	s.timer.Within(q.due.Sub(s.Env.Now()))
 }

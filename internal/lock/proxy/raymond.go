@@ -168,7 +168,7 @@ func (r *raymond) makeRequest(t tree) {
 	if where.Node != 0 && r.InReach(where.Node) {
 		holder, w = t.toward(r.Env.ID, where.Node), proto.Writer{msgRequest}
 	}
-	if holder != r.asked || r.Env.Since(r.askedAt) >= r.repeat {
+	if holder != r.asked || r.Env.Since(r.askedAt) >= r.repeat+r.Patience() {
 		if r.repeat = min(2*r.repeat, lastRepeat); holder != r.asked {
 			r.repeat = firstRepeat
 		}
@@ -179,7 +179,7 @@ func (r *raymond) makeRequest(t tree) {
 			r.Send(holder, w)
 		}
 	}
-	r.timer.Within(r.repeat - r.Env.Since(r.askedAt))
+	r.timer.Within(r.repeat + r.Patience() - r.Env.Since(r.askedAt))
 }
 
 func (r *raymond) Arrived(_ int, from proto.NodeID, payload []byte) {

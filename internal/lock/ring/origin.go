@@ -49,7 +49,7 @@ func (s *scheduler) stepOrigin() {
 		*o = origin{phase: o.phase}
 		return
 	}
-	due := func() proto.Time { return o.heard.Add(time.Duration(max(o.silent, 1)) * regenerateAfter) }
+	due := func() proto.Time { return o.heard.Add(time.Duration(max(o.silent, 1))*regenerateAfter + s.Patience()) }
 	if !o.running() && len(o.joins) > 0 || o.silent >= maxSilent && s.Env.Now() >= due() {
 		o.startPhase(nil)
 	}

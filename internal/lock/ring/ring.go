@@ -71,7 +71,7 @@ func (s *scheduler) Step() {
 	}
 	if s.Env.Now() >= s.joinAt {
 		s.joined, s.rejoin = false, min(max(2*s.rejoin, firstRejoin), lastRejoin)
-		s.joinAt = s.Env.Now().Add(s.rejoin)
+		s.joinAt = s.Env.Now().Add(s.rejoin + s.Patience())
 		s.Send(s.root, []byte{msgJoin})
 	}
 	s.timer.Within(s.joinAt.Sub(s.Env.Now()))
