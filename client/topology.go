@@ -4,9 +4,10 @@ import "context"
 
 // Topology is the mesh as its nodes in reach describe it.
 type Topology struct {
-	Self  string         `json:"self"`  // the node that asked
-	Nodes []TopologyNode `json:"nodes"` // by name
-	Links []TopologyLink `json:"links"` // those that work both ways, by source and then target
+	Self  string         `json:"self"`           // the node that asked
+	Nodes []TopologyNode `json:"nodes"`          // by name
+	Links []TopologyLink `json:"links"`          // those that work both ways, by source and then target
+	Gone  []string       `json:"gone,omitempty"` // nodes that are known, and out of reach
 }
 
 // TopologyNode is one node. What it does not know, or did not say, is left out.

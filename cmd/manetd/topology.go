@@ -41,6 +41,9 @@ NetJSON or as Graphviz's DOT. 'manetd sim run --trace' reads either file back.`,
 					cmd.PrintErrf("note: %s did not answer, so some of its links may be missing\n", safe(n.Name))
 				}
 			}
+			if len(t.Gone) > 0 {
+				cmd.PrintErrln("note: out of reach, and left out:", safe(strings.Join(t.Gone, " ")))
+			}
 			if export != nil {
 				return export(cmd.OutOrStdout(), t)
 			}

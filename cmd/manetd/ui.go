@@ -36,7 +36,7 @@ changes nothing, and the mesh is asked only while a browser shows it.`,
 			if wantsJSON(cmd) {
 				err = printJSON(cmd, map[string]string{"url": address})
 			} else {
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "The mesh as %s sees it, until Ctrl-C: %s\n", safe(status.Name), address)
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "A map of the mesh round node %s, until Ctrl-C: %s\n", safe(status.Name), address)
 			}
 			if err != nil {
 				return err

@@ -2,7 +2,9 @@ package api
 
 import (
 	"net/http"
+	"slices"
 
+	"manetd/client"
 	"manetd/internal/topology"
 )
 
@@ -15,6 +17,11 @@ func (s *Server) topology(w http.ResponseWriter, r *http.Request) error {
 	t, err := awaitQuery(r.Context(), s, topology.Gather)
 	if err != nil {
 		return err
+	}
+	for _, gone := range read(s, s.members).Gone {
+		if !slices.ContainsFunc(t.Nodes, func(n client.TopologyNode) bool { return n.Name == gone.Name }) {
+			t.Gone = append(t.Gone, gone.Name)
+		}
 	}
 	return reply(w, t)
 }

@@ -66,7 +66,7 @@ func TestLiveMapShowsTheRunningMesh(t *testing.T) {
 	tab.Expect("body", "Paused", "No locks")
 	mesh.Kill("i")
 	tab.Click(".play")
-	tab.Expect("body", "Live", "Nodes\t11\n", note)
+	tab.Expect("body", "Live", "Nodes\t11\n", "Out of reach\ti", note)
 }
 
 func TestTopologyIsReplayedInTheSimulator(t *testing.T) {
@@ -107,5 +107,6 @@ func TestDemoLeavesAReport(t *testing.T) {
 	tab.Expect("body", "12 nodes in the simulator", "No violation", "landing-pad")
 	tab.Click(".faults a")
 	tab.Expect(".locks", "Holds\tl slot 0", "Waits\ta since")
+	tab.Expect(".summary", "1 down")
 	tab.Screenshot("report-demo")
 }

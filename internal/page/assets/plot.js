@@ -7,20 +7,26 @@ function plot(parent, spec) {
   const axis = {stroke: '#5b6773', labelSize: 18, labelFont: '12px system-ui, sans-serif', grid: {stroke: '#edf0f3', width: 1}, ticks: {show: false}};
   const chart = new uPlot({
     ...size(),
+    legend: {markers: {fill: (_, i) => palette[(i - 1) % palette.length]}},
     cursor: {y: false, drag: {x: false}},
     scales: {x: {time: false, range: () => xRange(spec)}, y: {distr: spec.y.log ? 3 : 1, range: (_, least, most) => yRange(spec, least, most)}},
     axes: [
       {...axis, size: 26, label: spec.x.label, values: (_, xs) => xs.map(xText), ...spec.x.names && {splits: () => spec.xs}},
-      {...axis, size: 58, label: spec.y.label, values: (_, ys) => ys.map(y => y === null ? '' : number(y))},
+      {...axis, size: 58, label: spec.y.label, values: (_, ys) => ys.map(y => y === null ? '' : number(y)), ...spec.y.log && {splits: decades, filter: (_, ys) => ys}},
     ],
     series: [
       {label: spec.x.label, value: (_, x) => x === null ? '' : xText(x)},
-      ...spec.series.map((series, i) => seriesOptions(spec, series, palette[i % palette.length])),
+      ...spec.series.map((series, i) => seriesOptions(spec, series, i)),
     ],
     hooks: {draw: [u => drawIntervals(u, spec)]},
   }, [spec.xs, ...heights(spec)], holder);
   new ResizeObserver(() => chart.setSize(size())).observe(holder);
   return chart;
+}
+
+function decades(_, __, least, most) {
+  const low = Math.round(Math.log10(least));
+  return Array.from({length: Math.round(Math.log10(most)) - low + 1}, (_, i) => Number(`1e${low + i}`));
 }
 
 function heights(spec) {
@@ -41,7 +47,8 @@ function yRange(spec, least, most) {
   return spec.y.log ? uPlot.rangeLog(least, most, 10, true) : [Math.min(least, 0), most * 1.08 || 1];
 }
 
-function seriesOptions(spec, series, colour) {
+function seriesOptions(spec, series, index) {
+  const colour = palette[index % palette.length];
   const value = (_, __, ___, i) => {
     if (i === null || series.values[i] === null) return '';
     const interval = (series.low?.[i] ?? null) === null ? '' : ` (${number(series.low[i])} to ${number(series.high[i])})`;
@@ -53,8 +60,8 @@ function seriesOptions(spec, series, colour) {
     const disp = {y0: {unit: 1, values: bottoms}, y1: {unit: 1, values: (u, i) => u.data[i]}};
     return {...options, fill: colour, width: 0, points: {show: false}, paths: uPlot.paths.bars({size: [0.9], disp})};
   }
-  const joined = spec.style !== 'points';
-  return {...options, width: 2, points: {show: !joined || spec.xs.length <= 40, size: 6, fill: colour}, ...!joined && {paths: () => null}};
+  const joined = spec.style !== 'points', size = joined ? 5 : index ? 5 : 9; // so that the first shows round another
+  return {...options, width: 2, points: {show: !joined || spec.xs.length <= 40, size, fill: colour}, ...!joined && {paths: () => null}};
 }
 
 function drawIntervals(u, spec) {

@@ -40,7 +40,7 @@ async function poll() {
 function showSurvey(index) {
   const {topology, locks, at_ms: at} = surveys[index];
   const place = new Map(topology.nodes.map((node, n) => [node.name, n]));
-  source.textContent = `the mesh as ${topology.self} sees it`;
+  source.textContent = `seen from node ${topology.self}`;
   player.show(index, new Date(at).toLocaleTimeString());
   view.show({
     nodes: topology.nodes.map(n => ({
@@ -51,6 +51,7 @@ function showSurvey(index) {
       const quality = Math.min(l.forward, l.reverse);
       return {a: place.get(l.source), b: place.get(l.target), poor: quality < poorQuality, quality: `${Math.round(100 * quality)} %`};
     }),
+    summary: summaryOf(topology),
     locks: locks.map(lockOf),
     facts: n => factsOf(topology.nodes[n]),
   });
@@ -61,6 +62,14 @@ function flatten(position) {
   origin ??= position;
   const east = (position.lon - origin.lon + 540) % 360 - 180;
   return [east * metresPerDegree * Math.cos(origin.lat * Math.PI / 180), (position.lat - origin.lat) * metresPerDegree];
+}
+
+function summaryOf({nodes, gone}) {
+  const answered = nodes.filter(n => n.answered), bounds = answered.map(n => n.time_bound_us).filter(bound => bound !== undefined);
+  const adrift = answered.length - bounds.length;
+  const rows = [['Mesh time', adrift ? `${adrift} not synchronized` : `all within ${duration(Math.max(0, ...bounds) / 1e6)}`]];
+  if (gone?.length) rows.push(['Out of reach', gone.slice(0, 8).join(', ') + (gone.length > 8 ? ` and ${gone.length - 8} more` : '')]);
+  return rows;
 }
 
 function factsOf(node) {

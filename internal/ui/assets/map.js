@@ -66,14 +66,10 @@ class MeshMap {
     const ctx = sharpen(this.canvas), {nodes, part, roles, selected} = this.scene;
     const visible = this.project(), radius = this.radius;
     for (const n of visible) if (part[n] > 0) disc(ctx, ...this.pixels[n], radius * 2 + 8, partColour(part[n]));
+    if (selected >= 0) disc(ctx, ...this.pixels[selected], Math.max(radius + 9, 14), '#1113');
     this.drawLinks(ctx, new Set(visible));
     for (const n of visible) drawNode(ctx, ...this.pixels[n], radius, nodes[n]);
     for (const [n, role] of roles) drawRole(ctx, ...this.pixels[n], radius, role);
-    if (selected >= 0) {
-      circle(ctx, ...this.pixels[selected], Math.max(radius + 10, 15));
-      pen(ctx, ink.selected, 1.5);
-      ctx.stroke();
-    }
     this.drawLabels(ctx, visible);
     if (this.scene.metres) this.drawScale(ctx);
   }
@@ -113,7 +109,7 @@ class MeshMap {
     for (const n of new Set([this.hovered, selected, ...holders, ...visible.length <= mostLabels ? visible : []])) {
       if (!nodes[n]) continue;
       const role = roles.get(n), text = role?.holds ? `${nodes[n].name} holds ${role.holds}` : nodes[n].name;
-      const drop = n === selected ? Math.max(this.radius + 10, 15) : role?.holds || role?.waits ? Math.max(this.radius + 6, 11) : this.radius;
+      const drop = n === selected || role?.holds || role?.waits ? Math.max(this.radius + 6, 11) : this.radius;
       ctx.font = `${role?.holds || n === selected ? 'bold ' : ''}12px system-ui, sans-serif`;
       const half = ctx.measureText(text).width / 2, y = this.pixels[n][1] + drop + 13;
       const x = role?.holds ? Math.min(Math.max(this.pixels[n][0], half + 2), this.canvas.clientWidth - half - 2) : this.pixels[n][0];

@@ -25,7 +25,8 @@ class Panel {
       ['Nodes', `${nodes.length}${absent ? ` (${absent} ${this.absence})` : ''}`],
       ['Links', `${links.length.toLocaleString('en')} (${links.filter(l => l.poor).length} poor)`],
       ['Backbone', count(nodes.filter(n => n.backbone).length, 'node')],
-      ['Parts', parts.length > 1 ? `${parts.length}, of ${parts.slice(0, 5).map(p => p.length).join(', ')}${parts.length > 5 ? ', …' : ''} nodes` : `${parts.length}`],
+      ['Parts', parts.length > 1 ? `${parts.length} (${parts.slice(0, 4).map(p => p.length).join(' + ')}${parts.length > 4 ? ' + …' : ''} nodes)` : `${parts.length}`],
+      ...scene.summary ?? [],
     ], rows => [table(rows)]);
     this.fill(this.chooser, nodes.map(n => n.name), names => [new Option('Select a node', ''), ...names.map(name => new Option(name, name))]);
     this.chooser.value = nodes[selected]?.name ?? '';
@@ -64,7 +65,7 @@ class Panel {
       ...entries.length > mostListed.rows ? [['', `and ${entries.length - mostListed.rows} more`]] : [],
     ];
     return el('div', {className: 'lock'}, el('h2', {}, lock.name), el('div', {className: 'quiet'}, lock.about),
-      table([...rows('Holds', lock.holders), ...rows('Token', lock.tokens), ...rows('Waits', lock.waiters)]));
+      table([...rows('Holds', lock.holders), ...rows('Free at', lock.tokens), ...rows('Waits', lock.waiters)]));
   }
 
   name(name) { return el('button', {className: 'name', onclick: () => this.onSelect(name)}, name); }

@@ -3,6 +3,7 @@
 //   links:  [{a, b, poor, quality: text}], whose ends index the nodes
 //   locks:  [{name, about, holders, waiters, tokens}], each of the three a list of {node: name, text, note}
 //   facts:  a function from a node's index to more rows about it
+//   summary: more rows about the whole mesh, if any
 //   bounds: the area to show, if not that of the positions
 //   frame:  the links to lay the nodes out by, if not its own
 class View {

@@ -27,7 +27,8 @@ const timeline = new Timeline(scrub, text => {
   hoverText = text;
   showCaption();
 });
-player.element.append(timeline.canvas, caption);
+player.clock.before(caption);
+player.element.append(player.slider, timeline.canvas);
 view.element.style.setProperty('--around', `${player.element.offsetHeight + 72}px`);
 
 const cards = document.body.appendChild(el('div', {className: 'cards'}));

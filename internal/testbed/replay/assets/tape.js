@@ -42,12 +42,15 @@ class Tape {
   }
 
   scene(at) {
-    this.wind(Math.max(latest(data.frames, at), 0));
-    const frame = data.frames[this.index], next = data.frames[this.index + 1] ?? frame;
-    const share = Math.max(at - frame.at, 0) / (next.at - frame.at || Infinity);
+    const index = Math.max(latest(data.frames, at), 0), last = data.frames[index], next = data.frames[index + 1] ?? last;
+    const share = Math.max(at - last.at, 0) / (next.at - last.at || Infinity);
+    // A fault shows from its own moment, though only the next frame has it.
+    const disturbed = data.faults[latest(data.faults, at)]?.at > last.at && next !== last;
+    this.wind(disturbed ? index + 1 : index);
+    const frame = data.frames[this.index];
     const nodes = data.nodes.map((name, n) => ({
       name, voter: data.voters.includes(name), backbone: frame.states[n] === 'b', absent: frame.states[n] === 'x' ? 'crashed or frozen' : '',
-      position: frame.places?.[n].map((from, axis) => from + share * (next.places[n][axis] - from)),
+      position: last.places?.[n].map((from, axis) => from + share * (next.places[n][axis] - from)),
       battery: frame.battery?.[n], mains: data.mains[n],
     }));
     return {nodes, links: this.links, bounds: this.bounds, frame: this.frame, locks: this.locks(at, frame), facts: n => this.facts(at, frame, n)};
