@@ -80,6 +80,7 @@ func goTo(tab *browser.Tab, at time.Duration) {
 }
 
 func TestRecordingChangesNothing(t *testing.T) {
+	t.Parallel()
 	_, plain := play(t, dozen, false, nil)
 	if _, recorded := play(t, dozen, true, nil); !reflect.DeepEqual(plain, recorded) {
 		t.Errorf("without recording:\n%+v\nwith:\n%+v", plain, recorded)
@@ -87,6 +88,7 @@ func TestRecordingChangesNothing(t *testing.T) {
 }
 
 func TestPlotsAgreeWithTheHistory(t *testing.T) {
+	t.Parallel()
 	r, verdict := play(t, dozen, true, nil)
 	var queries, longest, sent float64
 	for _, s := range r.queryPlot().Series {
@@ -120,6 +122,7 @@ func TestPlotsAgreeWithTheHistory(t *testing.T) {
 }
 
 func TestReportPlaysScrubsAndSelects(t *testing.T) {
+	t.Parallel()
 	var truths []history.Snapshot
 	r, verdict := play(t, dozen, true, func(run *workload.Run) {
 		run.Every(5*time.Second, func() { workload.TakeSnapshot(run.Driver(), func(s history.Snapshot) { truths = append(truths, s) }) })
@@ -173,6 +176,7 @@ func TestReportPlaysScrubsAndSelects(t *testing.T) {
 }
 
 func TestViolationLinksToItsMomentAndTextStaysText(t *testing.T) {
+	t.Parallel()
 	r, verdict := play(t, "duration = '5s'\nmovement.graph = 'a-b b-c d'\nlock = {nodes = ['a']}", true, nil)
 	r.world.Name, r.history.Nodes[0], r.history.Locks.Locks[0].Name = markup, markup, markup
 	r.history.Faults = []history.Fault{{At: time.Second, What: markup}}
@@ -194,6 +198,7 @@ func TestViolationLinksToItsMomentAndTextStaysText(t *testing.T) {
 }
 
 func TestLoneNodeWithNoWorkload(t *testing.T) {
+	t.Parallel()
 	r, verdict := play(t, "duration = '1s'\nnodes.count = 1", true, nil)
 	tab := open(t, r, verdict)
 	tab.ClickNode(r.history.Nodes[0])
@@ -201,6 +206,7 @@ func TestLoneNodeWithNoWorkload(t *testing.T) {
 }
 
 func TestLongRunsHaveBoundedPages(t *testing.T) {
+	t.Parallel()
 	r, _ := play(t, "duration = '20m'\nmovement.graph = 'a-b'", true, nil)
 	if len(r.frames) > mostFrames+5 || len(r.clocks) > mostReadings+5 || len(r.frames) < mostFrames/2 {
 		t.Errorf("%d frames and %d readings", len(r.frames), len(r.clocks))

@@ -58,7 +58,7 @@ function arrange(links, pinned, before) {
   });
   const bodies = start.map(([x, y], n) => ({x, y, fx: pinned[n]?.[0], fy: pinned[n]?.[1]}));
   const centre = axis => start.reduce((sum, place) => sum + place[axis], 0) / start.length;
-  const fresh = known.includes(undefined), ticks = fresh ? 120 : 30;
+  const fresh = known.includes(undefined), ticks = fresh ? 120 : 10;
   d3.forceSimulation(bodies).stop().alpha(fresh ? 0.6 : 0.05).alphaDecay(4 / ticks)
     .force('links', d3.forceLink(links.map(l => ({source: l.a, target: l.b}))).distance(step))
     .force('apart', d3.forceManyBody().strength(-step * step / 30).distanceMax(step * 4))

@@ -88,7 +88,9 @@ function lockOf(lock) {
     name: lock.name,
     about: [count(lock.slots, 'slot'), lock.mode, ...slots(lock.out_of_service, 'out of service'), ...slots(lock.unseen, 'unseen')].join(', '),
     holders: lock.holders.map(h => ({node: h.node, note: h.note, text: h.away ? 'when last heard of' : `for ${duration((h.held_ms ?? 0) / 1e3)}, fence ${h.fence}`})),
-    waiters: lock.waiters.map(w => ({node: w.node, note: w.note, text: `for ${duration(w.waited_ms / 1e3)}: ${w.reason}`})),
+    waiters: lock.waiters.map((w, i) => ({
+      node: w.node, note: w.note, text: `for ${duration(w.waited_ms / 1e3)}${w.reason === lock.waiters[i - 1]?.reason ? '' : `: ${w.reason}`}`,
+    })),
     tokens: lock.idle.map(t => ({node: t.node})),
   };
 }

@@ -71,6 +71,7 @@ class MeshMap {
     for (const n of visible) drawNode(ctx, ...this.pixels[n], radius, nodes[n]);
     for (const [n, role] of roles) drawRole(ctx, ...this.pixels[n], radius, role);
     this.drawLabels(ctx, visible);
+    this.drawPiles(ctx, visible);
     if (this.scene.metres) this.drawScale(ctx);
   }
 
@@ -101,23 +102,34 @@ class MeshMap {
     if (links.length > mostLinks) label(ctx, `Of ${count(links.length, 'link')}, only the backbone's are drawn`, 12, 22, ink.quiet);
   }
 
-  // drawLabels names the nodes that matter most first, and leaves out a name that would cover another.
+  // drawLabels names the nodes that matter most first. A name that would cover another goes above its node, or is left out.
   drawLabels(ctx, visible) {
     const {nodes, roles, selected} = this.scene, taken = [];
     const holders = [...roles.keys()].filter(n => roles.get(n).holds).slice(0, mostLabels);
     ctx.textAlign = 'center';
     for (const n of new Set([this.hovered, selected, ...holders, ...visible.length <= mostLabels ? visible : []])) {
-      if (!nodes[n]) continue;
+      if (!visible.includes(n)) continue;
       const role = roles.get(n), text = role?.holds ? `${nodes[n].name} holds ${role.holds}` : nodes[n].name;
       const drop = n === selected || role?.holds || role?.waits ? Math.max(this.radius + 6, 11) : this.radius;
       ctx.font = `${role?.holds || n === selected ? 'bold ' : ''}12px system-ui, sans-serif`;
-      const half = ctx.measureText(text).width / 2, y = this.pixels[n][1] + drop + 13;
-      const x = role?.holds ? Math.min(Math.max(this.pixels[n][0], half + 2), this.canvas.clientWidth - half - 2) : this.pixels[n][0];
-      if (taken.some(other => Math.abs(other.y - y) < 12 && Math.abs(other.x - x) < half + other.half + 2)) continue;
+      const half = ctx.measureText(text).width / 2, [middle, level] = this.pixels[n];
+      const x = Math.min(Math.max(middle, half + 2), this.canvas.clientWidth - half - 2);
+      const free = y => !taken.some(other => Math.abs(other.y - y) < 12 && Math.abs(other.x - x) < half + other.half + 2);
+      const y = [level + drop + 13, level - drop - 4].find(free);
+      if (y === undefined) continue;
       taken.push({x, y, half});
       label(ctx, text, x, y, role?.holds ? ink.holder : ink.text);
     }
     ctx.font = '12px system-ui, sans-serif';
+  }
+
+  // drawPiles counts the nodes that lie in one spot, and so hide each other.
+  drawPiles(ctx, visible) {
+    ctx.textAlign = 'left';
+    for (const pile of Map.groupBy(visible, n => this.scene.places[n].join()).values()) {
+      const [x, y] = this.pixels[pile[0]];
+      if (pile.length > 1) label(ctx, `×${pile.length}`, x + this.radius + 8, y + 4, ink.text);
+    }
   }
 
   drawScale(ctx) {

@@ -25,7 +25,7 @@ class Panel {
       ['Nodes', `${nodes.length}${absent ? ` (${absent} ${this.absence})` : ''}`],
       ['Links', `${links.length.toLocaleString('en')} (${links.filter(l => l.poor).length} poor)`],
       ['Backbone', count(nodes.filter(n => n.backbone).length, 'node')],
-      ['Parts', parts.length > 1 ? `${parts.length} (${parts.slice(0, 4).map(p => p.length).join(' + ')}${parts.length > 4 ? ' + …' : ''} nodes)` : `${parts.length}`],
+      ['Parts', parts.length > 1 ? `${parts.length} (${parts.slice(0, 3).map(p => p.length).join(' + ')}${parts.length > 3 ? ' + …' : ''})` : `${parts.length}`],
       ...scene.summary ?? [],
     ], rows => [table(rows)]);
     this.fill(this.chooser, nodes.map(n => n.name), names => [new Option('Select a node', ''), ...names.map(name => new Option(name, name))]);

@@ -3,7 +3,7 @@ const ink = {
   holder: '#0a9150', waiter: '#e69f00', bad: '#d21f1f', selected: '#111',
 };
 
-// partColour tints every part but the largest, which is number 0.
+// partColour tints every part but number 0, which has the most voters.
 function partColour(part) { return ['#e9d5f7', '#fde3c2', '#c9ecec', '#f9d3e0', '#e4edbb'][(part - 1) % 5]; }
 
 // sharpen sizes a canvas for the screen, clears it, and returns its context in CSS pixels.

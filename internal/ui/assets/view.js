@@ -36,6 +36,8 @@ class View {
     if (scene.links !== this.scene?.links) {
       const near = adjacency(scene.nodes.length, scene.links);
       const parts = partsOf(near, n => near[n].length > 0 || !scene.nodes[n].absent), part = [];
+      const voters = members => members.filter(n => scene.nodes[n].voter).length;
+      parts.sort((p, q) => voters(q) - voters(p)); // by size alone, two halves would keep swapping colours
       parts.forEach((members, index) => members.forEach(n => part[n] = index));
       this.graph = {near, parts, part, index: new Map(scene.nodes.map((node, n) => [node.name, n]))};
     }
