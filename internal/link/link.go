@@ -47,6 +47,10 @@ type Handler func(from proto.NodeID, body []byte) error
 
 // Service is a node's end of all its links.
 type Service struct {
+	// Unhurried, if set, names the strangers that we can reach well enough without
+	// this link. Their handshake rides on frames that leave anyway.
+	Unhurried func(proto.NodeID) bool
+
 	env        *proto.Env
 	net        proto.Network
 	keys       []proto.Key

@@ -29,7 +29,8 @@ const addressSize = 2 + 4
 
 type outbox struct {
 	multicast []message
-	busy      []*peer // those with unicast messages waiting
+	riding    []message // they wait for a multicast frame that leaves anyway
+	busy      []*peer   // those with unicast messages waiting
 	content   proto.Writer
 	counter   uint64
 	recent    [64]Frame // for transmit timestamps, which come soon or never
@@ -95,6 +96,7 @@ func (s *Service) Flush() {
 	for _, ride := range s.riders {
 		ride(s.room())
 	}
+	s.multicast, s.riding = append(s.multicast, s.riding...), nil
 	s.introduce()
 	s.pack(nil, s.multicast)
 	clear(s.multicast)

@@ -37,7 +37,7 @@ func (s *Service) Receive(in proto.Incoming) {
 	} else {
 		s.hold(p, f, content)
 	}
-	s.challengeIfDue(p)
+	s.challengeIfDue(p, in.Multicast)
 }
 
 // open returns the packet's sender and content, or nil after counting the drop.

@@ -10,13 +10,14 @@ import (
 // it has answered a fresh challenge, as in RFC 8967, and only from the counter
 // that it names in the answer.
 const (
-	freshFor     = 500 * time.Millisecond
-	crowded      = 20 // peers
-	maxHeld      = 4  // frames of one stranger
-	firstRetry   = 20 * time.Millisecond
-	retryPerPeer = 12 * time.Millisecond
-	slowestRetry = 5 * time.Second
-	challengeGap = 2 * time.Millisecond // on average, over all strangers
+	freshFor       = 500 * time.Millisecond
+	crowded        = 20 // peers
+	maxHeld        = 4  // frames of one stranger
+	firstRetry     = 20 * time.Millisecond
+	retryPerPeer   = 12 * time.Millisecond
+	unhurriedRetry = 2200 * time.Millisecond // time for a frame to leave each side anyway
+	slowestRetry   = 5 * time.Second
+	challengeGap   = 2 * time.Millisecond // on average, over all strangers
 
 	// Trust is renewed, or a recording let out slowly could stand in for a node
 	// that has long gone.
@@ -57,7 +58,7 @@ func (s *Service) hold(p *peer, f Frame, content []byte) {
 	p.held = nil
 	for _, h := range held {
 		if h.Counter < p.floor {
-			s.Count(DropReplay)
+			s.Count(DropUnconfirmed)
 			continue
 		}
 		p.releasing = true
@@ -66,7 +67,7 @@ func (s *Service) hold(p *peer, f Frame, content []byte) {
 	}
 }
 
-func (s *Service) challengeIfDue(p *peer) {
+func (s *Service) challengeIfDue(p *peer, byMulticast bool) {
 	now := s.env.Now()
 	if p.trusted {
 		age := now.Sub(p.answeredAt)
@@ -85,12 +86,17 @@ func (s *Service) challengeIfDue(p *peer) {
 	}
 	crowd := time.Duration(len(s.peers))
 	p.retryAt = now.Add(min((firstRetry+crowd*retryPerPeer)<<min(p.challenges, 10), slowestRetry))
+	unhurried := p.challenges == 0 && byMulticast && len(p.waiting) == 0 && s.Unhurried != nil && s.Unhurried(p.id)
 	p.challenges++
 	var w proto.Writer
 	w.Uint64(p.nonce)
-	if m := (message{kind: kindChallenge, label: kindChallenge, body: w}); len(p.waiting) > 0 {
+	w.Bool(unhurried)
+	switch m := (message{kind: kindChallenge, label: kindChallenge, to: p.id, body: w}); {
+	case unhurried:
+		s.riding, p.retryAt = append(s.riding, m), now.Add(unhurriedRetry)
+	case len(p.waiting) > 0:
 		s.post(p, m, false)
-	} else {
+	default:
 		s.gather(p, m)
 	}
 }
@@ -116,8 +122,8 @@ func (s *Service) handshake(p *peer, kind proto.Kind, body []byte) error {
 	r := proto.NewReader(body)
 	switch kind {
 	case kindChallenge:
-		if nonce := r.Uint64(); r.Err() == nil {
-			s.answer(p, nonce)
+		if nonce, unhurried := r.Uint64(), r.Bool(); r.Err() == nil {
+			s.answer(p, nonce, unhurried)
 		}
 	case kindAnswer:
 		nonce, floor, name := r.Uint64(), r.Uint(), r.Name()
@@ -137,7 +143,7 @@ func (s *Service) handshake(p *peer, kind proto.Kind, body []byte) error {
 // answer goes by unicast, which also has both kernels learn the other's
 // hardware address before anything urgent needs it. If the challenge comes
 // again, that may be what failed.
-func (s *Service) answer(p *peer, nonce uint64) {
+func (s *Service) answer(p *peer, nonce uint64, unhurried bool) {
 	s.turnMarks()
 	var w proto.Writer
 	w.Uint64(nonce)
@@ -146,9 +152,12 @@ func (s *Service) answer(p *peer, nonce uint64) {
 	again := nonce == p.theirNonce
 	p.theirNonce = nonce
 	m := message{kind: kindAnswer, label: kindAnswer, body: w}
-	if again || len(s.peers) > crowded {
+	switch m.to = p.id; {
+	case unhurried && !again && len(s.riding) < maxPeers:
+		s.riding = append(s.riding, m)
+	case again || len(s.peers) > crowded:
 		s.gather(p, m)
-	} else {
+	default:
 		s.post(p, m, false)
 	}
 	if !p.trusted && !again && p.challenges > 2 {

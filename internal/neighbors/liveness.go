@@ -12,7 +12,7 @@ const (
 	proofFor    = 3 * time.Second // long enough for the neighbour's list to catch up
 	forgetAfter = 8 * time.Second
 	failuresFor = 10 * time.Second
-	oneWayAfter = 3 * time.Second
+	oneWayAfter = 4 * time.Second
 )
 
 func (s *Service) heardFrom(f link.Frame) {

@@ -171,6 +171,9 @@ func (s *Service) ensure(id proto.NodeID) *Neighbor {
 		s.link.Count(link.DropOverflow)
 		return nil
 	}
+	if s.env.Since(s.env.Started) > calmAfter {
+		s.departures = max(s.departures, min(s.departures+1, 2)) // where some arrive, others leave
+	}
 	peer, _ := s.link.Peer(id)
 	n := &Neighbor{table: s, ID: id, Name: peer.Name, Quality: 1, heard: s.env.Now(), interval: calmInterval}
 	// A new slice, since a caller may be ranging over the old one.

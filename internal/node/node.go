@@ -89,6 +89,7 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Neighbors = neighbors.New(env, n.Link)
 	n.Flood = flood.New(env, n.Link, n.Neighbors)
 	n.Wave = wave.New(env, n.Link, n.Neighbors, n.Flood)
+	n.Link.Unhurried = n.Wave.WellConnected
 	n.Backbone = backbone.New(env, cfg.Backbone, backbone.Links{Link: n.Link, Neighbors: n.Neighbors, Energy: n.energy})
 	n.Wave.OnRoot(func() { n.Backbone.SetRoot(n.Wave.Root()) })
 	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, OverBackbone: cfg.Backbone == backbone.RCDS})

@@ -189,3 +189,16 @@ func (s *Service) Problems() (problems []proto.Problem) {
 	}
 	return problems
 }
+
+// WellConnected reports whether a node is a member of a mesh that has settled,
+// in which we have several good links.
+func (s *Service) WellConnected(id proto.NodeID) bool {
+	good := 0
+	for _, n := range s.neighbors.All() {
+		if n.Good() {
+			good++
+		}
+	}
+	_, member := s.Member(id)
+	return member && good >= 4 && s.env.Since(s.env.Started) > restartOverlap
+}
