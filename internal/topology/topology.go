@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"manetd/client"
 	"manetd/internal/device"
@@ -14,13 +15,16 @@ import (
 	"manetd/internal/query"
 )
 
-// leastQuality keeps the cost of a link finite.
-const leastQuality = 0.01
+const (
+	leastQuality = 0.01                  // keeps the cost of a link finite
+	timePerNode  = 40 * time.Millisecond // for the answers of a large mesh to cross a busy radio
+)
 
 // Gather asks the mesh. It is called on the node's loop, as are done and cancel.
 func Gather(n *node.Node, done func(client.Topology, error)) (cancel func(), err error) {
 	keys := []string{"neighbors", "backbone", "version", "uptime", "position", "battery", "mains", "time_bound_us"}
-	return n.Query.Ask(query.Request{Keys: keys}, func(r *query.Result, err error) {
+	timeout := query.DefaultTimeout + timePerNode*time.Duration(len(n.Wave.Members()))
+	return n.Query.Ask(query.Request{Keys: keys, Timeout: timeout}, func(r *query.Result, err error) {
 		if err != nil {
 			done(client.Topology{}, err)
 			return

@@ -14,7 +14,7 @@ const (
 	// A survey's cost grows with the mesh, so the time between two does as well.
 	leastPeriod   = 2 * time.Second
 	periodPerNode = 50 * time.Millisecond
-	patience      = 15 * time.Second
+	patience      = time.Minute
 )
 
 // Mesh is all that the map may ask of a daemon. A *client.Client is one.

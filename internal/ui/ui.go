@@ -40,7 +40,7 @@ func Serve(ctx context.Context, listener net.Listener, mesh Mesh) error {
 		_, _ = w.Write(front.Bytes()) // fails only if the browser has gone
 	})
 	mux.Handle("GET /mesh.json", &surveyor{ctx: ctx, mesh: mesh})
-	server := &http.Server{Handler: guard(mux), ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute}
+	server := &http.Server{Handler: guard(mux), ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 2 * patience, IdleTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
