@@ -34,8 +34,8 @@ func (f *scenarioFlags) declare(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.settings, "set", nil, "change a scenario `key=value`, such as radio.loss=0.1; repeatable")
 }
 
-// world builds the scenario file in args, or else the default one, as the flags change it.
-func (f *scenarioFlags) world(cmd *cobra.Command, args []string) (*scenario.World, error) {
+// scenario reads the scenario file in args, or else the default one, as the flags change it.
+func (f *scenarioFlags) scenario(cmd *cobra.Command, args []string) (*scenario.Scenario, error) {
 	s, err := f.read(args)
 	if err != nil {
 		return nil, err
@@ -50,19 +50,27 @@ func (f *scenarioFlags) world(cmd *cobra.Command, args []string) (*scenario.Worl
 	if cmd.Flag("seed").Changed {
 		s.Seed = f.seed
 	}
-	for _, setting := range f.settings {
-		if err := s.Set(setting); err != nil {
-			return nil, err
-		}
+	return s, s.Set(f.settings...)
+}
+
+// world builds that scenario.
+func (f *scenarioFlags) world(cmd *cobra.Command, args []string) (*scenario.World, error) {
+	s, err := f.scenario(cmd, args)
+	if err != nil {
+		return nil, err
 	}
 	w, err := s.Build()
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range w.Notes {
+	printNotes(cmd, w.Notes)
+	return w, nil
+}
+
+func printNotes(cmd *cobra.Command, notes []string) {
+	for _, note := range notes {
 		cmd.PrintErrln("note:", safe(note))
 	}
-	return w, nil
 }
 
 func (f *scenarioFlags) read(args []string) (*scenario.Scenario, error) {

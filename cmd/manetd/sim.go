@@ -17,6 +17,7 @@ func simCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sim", Short: "Run whole meshes in virtual time", Args: cobra.NoArgs, RunE: showHelp}
 	cmd.AddCommand(
 		simRunCommand(),
+		simSweepCommand(),
 		simCampaignCommand(),
 		simTimeCommand(),
 		simLocksCommand(),

@@ -24,6 +24,7 @@ var sections = []struct {
 }{
 	{"mesh", meshFigures},
 	{"locks", lockFigures},
+	{"messages", messageFigures},
 	{"broadcast", broadcastFigures},
 	{"order", orderFigures},
 	{"time", timeFigures},
