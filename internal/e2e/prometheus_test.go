@@ -23,6 +23,7 @@ const prometheusDir = "../../configs/prometheus"
 
 // exercise gives every service something to show on the dashboard.
 func exercise(mesh *labtest.Mesh) {
+	mesh.CLI("a", "lock", "door", "--", "true") // so that the token moves
 	mesh.CLI("c", "lock", "door", "--", "true")
 	mesh.CLI("c", "publish", "news", "hello")
 	mesh.CLI("c", "query", "version")
