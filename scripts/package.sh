@@ -30,6 +30,20 @@ describe() {
 
 build() { go build -trimpath -ldflags "-s -w -X manetd/internal/build.release=$VERSION" -o "$1" ./cmd/manetd; }
 
+# licences prints those of all that the binary holds: Go, modules and the pages' scripts.
+licences() {
+	local name dir file
+	{
+		echo "Go $(go env GOROOT)"
+		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/manetd | sort -u
+		for dir in internal/*/third_party/*/; do echo "$(basename "$dir") $dir"; done
+	} | while read -r name dir; do
+		for file in "$dir"/{LICEN[CS]E,COPYING,NOTICE}*; do
+			[[ ! -f $file ]] || printf '==== %s\n\n%s\n\n' "$name" "$(<"$file")"
+		done
+	done
+}
+
 (($# > 0)) || set -- amd64 arm64 armv7
 for arch; do
 	[[ -n $arch && -n ${go_arch[$arch]:-} ]] || die "cannot build for '$arch': name amd64, arm64 or armv7"
@@ -51,6 +65,7 @@ for shell in bash zsh fish; do
 done
 
 mkdir -p dist
+licences >dist/THIRD-PARTY-LICENCES
 for arch; do
 	GOOS=linux GOARCH=${go_arch[$arch]} GOARM=7 build "$STAGE/manetd"
 	rm -f dist/manetd_*_"${deb_arch[$arch]}.deb"

@@ -25,6 +25,7 @@ contents:
   - {src: configs/prometheus, dst: /usr/share/manetd/prometheus, type: tree}
   - {src: configs/scenarios, dst: /usr/share/manetd/scenarios, type: tree}
   - {src: scripts/netns, dst: /usr/share/manetd/netns, type: tree}
+  - {src: dist/THIRD-PARTY-LICENCES, dst: /usr/share/doc/manetd/THIRD-PARTY-LICENCES}
   - {src: docs, dst: /usr/share/doc/manetd/docs, type: tree}
   # So that the pages' links to ../configs and ../scripts/netns hold.
   - {src: ../../manetd, dst: /usr/share/doc/manetd/configs, type: symlink}
