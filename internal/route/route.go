@@ -113,6 +113,7 @@ func innerKind(wire []byte) proto.Kind {
 func New(env *proto.Env, links Links) *Service {
 	s := &Service{env: env, links: links}
 	s.paths, s.open = map[proto.NodeID]path{}, map[proto.NodeID]*search{}
+	s.sought = map[proto.NodeID]rumour{}
 	s.waiting, s.callers = map[uint64]*call{}, map[proto.NodeID]*caller{}
 	s.prune = env.NewTimer(s.forgetOld)
 	links.Link.Handle(kindRouted, s.receive)

@@ -115,3 +115,19 @@ func TestNextHopThatMovesAwayIsFollowedWithoutAFlood(t *testing.T) {
 		t.Fatalf("%+v, %v, after %d more floods", pong, err, net.Node("a").Route.Stats().Floods-floods)
 	}
 }
+
+func TestManySendersToADeadNodeFloodAsOne(t *testing.T) {
+	net := simtest.From(t, scenario.New(), simtest.Voters(), simtest.Set("nodes.count=60"))
+	net.Settle()
+	dead := net.ID("n60")
+	net.Crash("n60")
+	for range 100 {
+		net.Each(func(n *node.Node) { n.Route.Send(dead, kindTest, nil, proto.Urgent) })
+		net.Run(200 * time.Millisecond)
+	}
+	var floods uint64
+	net.Each(func(n *node.Node) { floods += n.Route.Stats().Floods })
+	if floods > 150 {
+		t.Fatalf("%d floods from 59 senders in 20 s", floods)
+	}
+}

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"maps"
 	"time"
 
 	"manetd/internal/flood"
@@ -14,6 +15,7 @@ const (
 	holdFor       = 1500 * time.Millisecond
 	maxHeld       = 256     // messages for one node
 	maxHeldBytes  = 4 << 20 // for all
+	maxRumours    = 64
 	maxSearches   = 2048
 	seekGap       = 10 * time.Millisecond // on average, between floods for any node
 	seekBurst     = 20
@@ -38,6 +40,29 @@ type searches struct {
 	open      map[proto.NodeID]*search
 	heldBytes int
 	paceUntil proto.Time
+	sought    map[proto.NodeID]rumour // by others, lately
+	soughtAt  proto.Time              // when a flood last asked for us
+	shownAt   proto.Time
+}
+
+// rumour counts other nodes' floods for one node. When many want it, as when the
+// voters' leader has gone, they take turns as if they were one.
+type rumour struct {
+	at     proto.Time
+	floods int
+}
+
+func (s *Service) overhear(dst proto.NodeID) {
+	if len(s.sought) >= maxRumours {
+		maps.DeleteFunc(s.sought, func(_ proto.NodeID, r rumour) bool { return s.env.Since(r.at) > 2*maxSeekWait })
+	}
+	r, known := s.sought[dst]
+	if s.env.Since(r.at) > 2*maxSeekWait {
+		r.floods = 0
+	}
+	if known || len(s.sought) < maxRumours {
+		s.sought[dst] = rumour{s.env.Now(), r.floods + 1}
+	}
 }
 
 func (s *Service) seek(p packet) {
@@ -80,6 +105,12 @@ func (s *Service) flood(dst proto.NodeID, f *search) {
 		delete(s.open, dst)
 		return
 	}
+	if r := s.sought[dst]; r.floods > 1 {
+		if pause := min(firstSeekWait<<min(r.floods-2, 4), maxSeekWait); s.env.Since(r.at) < pause {
+			f.timer.At(r.at.Add(s.env.Between(pause, 3*pause)))
+			return
+		}
+	}
 	if wait := s.paceUntil.Sub(now) - seekBurst*seekGap; wait > 0 {
 		f.timer.After(wait + s.env.Between(0, seekBurst*seekGap))
 		return
@@ -99,8 +130,12 @@ func (s *Service) flood(dst proto.NodeID, f *search) {
 
 func (s *Service) receiveSeek(m flood.Message) (relay bool, err error) {
 	p, err := decode(m.Body)
-	if err != nil || p.dst != s.env.ID {
+	if err != nil || p.dst == 0 {
 		return true, err
+	}
+	if p.dst != s.env.ID {
+		s.overhear(p.dst)
+		return true, nil
 	}
 	p.hops = min(p.hops+m.Hops, maxHops)
 	if p.src != m.Origin {
@@ -108,11 +143,18 @@ func (s *Service) receiveSeek(m flood.Message) (relay bool, err error) {
 	}
 	err = s.deliver(p)
 	s.Send(m.Origin, kindFound, nil, proto.Urgent)
+	// Others hold back their floods by now, so show them all the way.
+	if s.env.Since(s.soughtAt) < 2*maxSeekWait && s.env.Since(s.shownAt) > firstSeekWait {
+		s.shownAt = s.env.Now()
+		s.links.Flood.Send(kindSeek, packet{kind: kindFound, src: s.env.ID}.encode(), flood.Options{Thrifty: s.links.OverBackbone})
+	}
+	s.soughtAt = s.env.Now()
 	return true, err
 }
 
 // found sends on what waited for a way to a node.
 func (s *Service) found(dst proto.NodeID) {
+	delete(s.sought, dst)
 	f := s.open[dst]
 	if f == nil {
 		return
