@@ -41,16 +41,16 @@ func simLocksCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "locks", Short: "Compare the lock algorithms", Args: cobra.NoArgs, RunE: showHelp}
 	cmd.AddCommand(
 		lockStudyCommand("table", "Compare the five algorithms by size, speed and load",
-			lockstudy.Comparison, 3, 30*time.Second, median, p99, bytes, overtaken),
+			lockstudy.Comparison, 2, 30*time.Second, median, p99, bytes, overtaken),
 		lockStudyCommand("proxy", "Sweep the proxy lock's level, beside Raymond's algorithm with no proxies",
-			lockstudy.ProxyLevels, 3, 2*time.Minute,
+			lockstudy.ProxyLevels, 2, 2*time.Minute,
 			figureColumn("SEARCH", 2, row.Searches), figureColumn("UPDATE", 2, row.Updates), messages, mobiles, bytes, median),
 		lockStudyCommand("figure30", "Reproduce Cao's Figures 30 and 31: KRL and KRLF on a random graph",
 			func() []lockstudy.Trial { return lockstudy.Figure30([]int{0, 500, 50}, []int{100, 40, 20}) },
-			2, 20*time.Second, waitColumn("MEAN UNITS", lockstudy.Unit, mean), messages),
+			1, 20*time.Second, waitColumn("MEAN UNITS", lockstudy.Unit, mean), messages),
 		lockStudyCommand("figure32", "Reproduce Cao's Figures 32 to 34: KRL and KRLF among moving nodes",
-			func() []lockstudy.Trial { return lockstudy.Figure32([]int{0, 5, 10}, []int{100, 40, 20, 10}) },
-			2, 2*time.Minute, waitColumn("MEAN MS", time.Millisecond, mean), deviation, messages))
+			func() []lockstudy.Trial { return lockstudy.Figure32([]int{0, 5, 10}, []int{100, 40, 10}) },
+			1, 100*time.Second, waitColumn("MEAN MS", time.Millisecond, mean), deviation, messages))
 	return cmd
 }
 
@@ -58,12 +58,12 @@ func lockStudyCommand(name, short string, plan func() []lockstudy.Trial, runs ui
 	cmd := &cobra.Command{Use: name, Short: short, Long: short + ". Messages and bytes are for each grant.", Args: cobra.NoArgs}
 	cmd.Flags().Uint16Var(&runs, "runs", runs, "`number` of seeds for each row")
 	cmd.Flags().DurationVar(&length, "duration", length, "simulated `time` that each is measured for")
-	only := cmd.Flags().String("only", "", "measure only the rows whose setting starts with this `text`")
+	only := cmd.Flags().String("only", "", "measure only the rows whose 'SETTING, ALGORITHM' starts with this `text`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if runs == 0 || length < 5*time.Second || length > time.Hour {
 			return exitWith(exitUsage, errors.New("that cannot be measured: give --runs 1 at least, and a --duration from 5s to 1h"))
 		}
-		trials := slices.DeleteFunc(plan(), func(t lockstudy.Trial) bool { return !strings.HasPrefix(t.Setting, *only) })
+		trials := slices.DeleteFunc(plan(), func(t lockstudy.Trial) bool { return !strings.HasPrefix(t.Setting+", "+t.Algorithm, *only) })
 		if len(trials) == 0 {
 			return exitWith(exitUsage, fmt.Errorf("no setting starts with %q: they read like %q", *only, plan()[0].Setting))
 		}

@@ -45,7 +45,7 @@ func Algorithm() lock.Algorithm {
 		Can:      lock.Abilities{Sticky: true},
 		Messages: map[byte]string{msgRequest: "request", msgReply: "reply", msgHold: "hold"},
 		New: func(site *lock.Site) lock.Scheduler {
-			return &scheduler{Site: site, permits: map[proto.NodeID]bool{}, timer: site.NewTimer(nil)}
+			return &scheduler{Site: site, permits: map[proto.NodeID]bool{}, ahead: map[proto.NodeID]request{}, timer: site.NewTimer(nil)}
 		},
 	}
 }
@@ -72,7 +72,9 @@ type scheduler struct {
 	clock uint64
 	// permits has the nodes that replied and have not asked since. All others make
 	// the information set, so of any two nodes at least one must ask the other.
-	permits  map[proto.NodeID]bool
+	permits map[proto.NodeID]bool
+	// ahead has the requests that this node replied to, until their nodes reply in turn.
+	ahead    map[proto.NodeID]request
 	deferred []request // in order
 	timer    *proto.Timer
 	attempt
@@ -84,6 +86,7 @@ type attempt struct {
 	asked   map[proto.NodeID]bool
 	missing []proto.NodeID
 	heard   proto.Time // of the last reply or repeat
+	chased  proto.Time // when it last asked for a reply that seemed lost, or began
 	timeout time.Duration
 	hold    hold
 
@@ -96,13 +99,15 @@ type attempt struct {
 func (p *scheduler) Step() {
 	p.timer.Stop()
 	maps.DeleteFunc(p.permits, func(node proto.NodeID, _ bool) bool { return !p.Live(node) })
+	maps.DeleteFunc(p.ahead, func(node proto.NodeID, _ request) bool { return !p.Live(node) })
 	p.deferred = slices.DeleteFunc(p.deferred, func(q request) bool { return !p.Live(q.node) })
 	if p.own.stamp == 0 {
 		if p.Waiting() == 0 {
 			return
 		}
 		p.clock++
-		p.attempt = attempt{own: request{p.clock, p.Env.ID}, asked: map[proto.NodeID]bool{}, heard: p.Env.Now(), timeout: firstTimeout}
+		p.attempt = attempt{own: request{p.clock, p.Env.ID}, asked: map[proto.NodeID]bool{}, timeout: firstTimeout}
+		p.heard, p.chased = p.Env.Now(), p.Env.Now()
 	}
 	if !p.entered && p.Waiting() > 0 {
 		if p.entered = p.collect(); !p.entered {
@@ -127,7 +132,11 @@ func (p *scheduler) collect() bool {
 		return true
 	}
 	if p.Env.Since(p.heard) >= p.timeout+p.Patience() {
-		maps.DeleteFunc(p.asked, func(node proto.NodeID, _ bool) bool { return node != p.hold.from || p.Env.Now() >= p.hold.until })
+		first := p.firstAhead()
+		maps.DeleteFunc(p.asked, func(node proto.NodeID, _ bool) bool {
+			_, queued := p.ahead[node]
+			return (!queued || node == first.node) && (node != p.hold.from || p.Env.Now() >= p.hold.until)
+		})
 		p.heard, p.timeout = p.Env.Now(), min(2*p.timeout, lastTimeout)
 	}
 	var far []proto.NodeID
@@ -148,6 +157,28 @@ func (p *scheduler) collect() bool {
 	}
 	p.timer.At(p.heard.Add(p.timeout + p.Patience()))
 	return false
+}
+
+// firstAhead returns the earliest request that this node waits behind. The others
+// cannot have replied yet, and asking them all again would swamp a busy mesh.
+func (p *scheduler) firstAhead() (first request) {
+	for _, q := range p.ahead {
+		if first.stamp == 0 || q.compare(first) < 0 {
+			first = q
+		}
+	}
+	return first
+}
+
+func (p *scheduler) onReply(from proto.NodeID) {
+	q, queued := p.ahead[from]
+	delete(p.ahead, from)
+	p.permits[from], p.heard = true, p.Env.Now()
+	// Replies come in the order of the queue, so one that is passed over was lost.
+	if first := p.firstAhead(); queued && first.stamp != 0 && first.compare(q) < 0 && p.Env.Since(p.chased) >= firstTimeout+p.Patience() {
+		p.chased = p.Env.Now()
+		delete(p.asked, first.node)
+	}
 }
 
 func (p *scheduler) encodeRequest(addressees []proto.NodeID) []byte {
@@ -182,6 +213,7 @@ func (p *scheduler) leave() {
 }
 
 func (p *scheduler) reply(q request) {
+	p.ahead[q.node] = q
 	if p.permits[q.node] {
 		delete(p.permits, q.node)
 		delete(p.asked, q.node)
@@ -204,7 +236,7 @@ func (p *scheduler) Receive(from proto.NodeID, body []byte) error {
 	case msgReply:
 		if where := slot.ReadPosition(r); r.Err() == nil && current {
 			p.Learn(0, where)
-			p.permits[from], p.heard = true, p.Env.Now()
+			p.onReply(from)
 		}
 	case msgHold:
 		if left := r.Millis(); r.Err() == nil && current {
@@ -226,6 +258,7 @@ func (p *scheduler) onRequest(q request) {
 		p.reply(q)
 		return
 	}
+	delete(p.ahead, q.node)
 	i, _ := slices.BinarySearchFunc(p.deferred, q, request.compare)
 	if p.deferred = slices.Insert(p.deferred, i, q); q == p.told {
 		p.told = request{} // its Hold was lost or has run out

@@ -10,8 +10,13 @@ import (
 	"manetd/internal/testbed/scenario"
 )
 
-// cellSide is that of the largest square that one radio covers.
-const cellSide = 350
+const (
+	// cellSide is that of the largest square that one radio covers.
+	cellSide = 350
+	// mostContenders is how many nodes make the full load. With 100, the permission
+	// lock's requests alone fill the air.
+	mostContenders = 30
+)
 
 // Comparison has the five algorithms by size, speed and load, at the density of 30
 // nodes in a 900 m square. For the proxy lock, stations are added to cover the field.
@@ -25,7 +30,9 @@ func Comparison() (trials []Trial) {
 						world: func(seed uint64) *scenario.Scenario {
 							side := 900 * math.Sqrt(float64(nodes)/30)
 							s := field(seed, nodes, speed, side, side)
-							s.Lock.Rate, s.Lock.Saturate = 2, load == "full"
+							if s.Lock.Rate = 2; load == "full" {
+								s.Lock.Saturate, s.Lock.Nodes = true, s.Lock.Nodes[:min(nodes, mostContenders)]
+							}
 							if across := int(math.Ceil(side / cellSide)); algorithm == "proxy" {
 								addStations(s, across, across)
 							}
