@@ -27,12 +27,16 @@ type Message struct {
 	Event  string `json:"event,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	Place         // of an ordered message
+	AreaDelivery
 }
 
 // PublishOptions narrows a broadcast. The zero value sends to every node.
 type PublishOptions struct {
 	To      string        // one node, whose receipt is awaited
 	Timeout time.Duration // for that receipt; zero means the daemon's default
+	Via     string        // ViaDFS or ViaSF, in place of the backbone
+	Within  *Area         // only the nodes inside, and those without a position
+	For     time.Duration // for which a message to an area also reaches newcomers
 }
 
 func (o PublishOptions) query() url.Values {
@@ -42,6 +46,15 @@ func (o PublishOptions) query() url.Values {
 	}
 	if o.Timeout != 0 {
 		query.Set("timeout", o.Timeout.String())
+	}
+	if o.Via != "" {
+		query.Set("via", o.Via)
+	}
+	if o.Within != nil {
+		query.Set("within", o.Within.String())
+	}
+	if o.For != 0 {
+		query.Set("for", o.For.String())
 	}
 	return query
 }

@@ -48,6 +48,7 @@ func statusCommand() *cobra.Command {
 			t.row("Stations", strings.Join(s.Stations, " "))
 		}
 		t.row("Locks ready", s.LocksReady)
+		deviceRows(t, s)
 		for _, p := range s.Problems {
 			t.row("Problem", p.Cause)
 		}

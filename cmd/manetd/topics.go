@@ -16,14 +16,14 @@ func publishCommand() *cobra.Command {
 		Short: "Send a message to a topic's subscribers on every node",
 		Long: "Send a message of up to 64 KiB to a topic's subscribers on every node. Without DATA it is read from standard input.\n" +
 			"With --to it goes to one node, and the command fails unless it arrived.",
-		Example: "  manetd publish alerts 'low battery'\n  manetd publish plans --to n7 < plan.json",
+		Example: "  manetd publish alerts 'low battery'\n  manetd publish plans --to n7 < plan.json\n  manetd publish zones closed --within 48.8584,2.2945,300 --for 10m",
 		Args:    cobra.RangeArgs(1, 2),
 	}
 	var o client.PublishOptions
 	cmd.Flags().StringVar(&o.To, "to", "", "send to this `node` alone, and wait until it has arrived")
 	cmd.Flags().DurationVar(&o.Timeout, "timeout", 0, "how long to wait for that (default 5s), or for a number (10s)")
 	ordered := cmd.Flags().Bool("ordered", false, "send in the one order that all subscribers see, and print the message's place in it")
-	cmd.MarkFlagsMutuallyExclusive("ordered", "to")
+	locationFlags(cmd, &o)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("to") && o.To == "" {
 			return exitWith(exitUsage, errors.New("--to is empty: name a node, or leave it out to send to all"))
@@ -113,7 +113,7 @@ func printMessage(cmd *cobra.Command, m client.Message, raw bool) (err error) {
 	case m.Number > 0:
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "#%d %s: %s\n", m.Number, safe(m.From), safe(string(m.Data)))
 	default:
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", safe(m.From), safe(string(m.Data)))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s: %s\n", safe(m.From), describeArea(m.AreaDelivery), safe(string(m.Data)))
 	}
 	return err
 }

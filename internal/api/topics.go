@@ -26,9 +26,9 @@ func (s *Server) topicRoutes() {
 
 func (s *Server) publish(w http.ResponseWriter, r *http.Request) error {
 	topic, err := pathName(r, "topic")
-	p := readParams(r, "ordered", "to", "timeout")
+	p := readParams(r, "ordered", "to", "timeout", "via", "within", "for")
 	to, timeout := p.name("to", "node"), p.duration("timeout", 5*time.Second, 10*time.Minute)
-	ordered := p.flag("ordered")
+	ordered, where := p.flag("ordered"), readLocation(p)
 	if err := cmp.Or(err, p.err); err != nil {
 		return err
 	}
@@ -44,6 +44,10 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) error {
 		switch {
 		case to != "":
 			n.Broadcast.PublishTo(to, topic, data, timeout, sent)
+		case where.via != nil:
+			n.Geo.Publish(*where.via, topic, data, sent)
+		case where.within != nil:
+			sent(where.publishWithin(n, topic, data))
 		default:
 			n.Broadcast.Publish(topic, data, sent)
 		}
@@ -79,7 +83,7 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) error {
 	var cancels []func()
 	s.Do(func(n *node.Node) {
 		cancels = append(cancels, n.Broadcast.Subscribe(topic, func(e broadcast.Event) { push(messageOf(e)) }))
-		cancels = append(cancels, subscribeOrdered(n, topic, push))
+		cancels = append(cancels, subscribeOrdered(n, topic, push), subscribeArea(n, topic, push))
 	})
 	defer s.Do(func(*node.Node) {
 		for _, cancel := range cancels {

@@ -66,6 +66,7 @@ type Stats struct {
 	Published uint64 // messages from this node
 	Delivered uint64 // messages from any node, this one included
 	Repaired  uint64 // chunks that the flood did not bring
+	Rescued   uint64 // chunks that their carrier did not bring
 	Gaps      uint64
 	Queued    int // messages that wait for the air now
 	Kept      int // bytes kept for neighbours now

@@ -115,7 +115,7 @@ func (s *Service) receiveRepair(from proto.NodeID, body []byte) error {
 	if st := s.streams[origin]; st != nil && (seq < st.next || st.chunks[seq] != nil) {
 		return nil
 	}
-	if err := s.take(origin, from, wire, age); err != nil {
+	if err := s.take(origin, from, wire, age, 0); err != nil {
 		return err
 	}
 	s.stats.Repaired++

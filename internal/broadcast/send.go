@@ -27,6 +27,7 @@ const (
 const (
 	pieceFirst = 1 << iota
 	pieceLast
+	pieceCarried // it was meant to come by a Carrier
 )
 
 type sending struct {
@@ -34,6 +35,7 @@ type sending struct {
 	queuedBytes int
 	seq         uint64
 	sentAt      proto.Time
+	carriedAt   proto.Time
 	airBusy     proto.Time // until when the chunks seen lately fill their share
 	pace        *proto.Timer
 	undrained   int           // bytes sent since the radio's queue was last seen empty
@@ -43,21 +45,26 @@ type sending struct {
 }
 
 type outgoing struct {
-	rest  []byte
-	begun bool
-	done  func(error)
+	rest    []byte
+	begun   bool
+	carrier Carrier
+	done    func(error)
 }
 
 // Send adds a message to this node's stream. It calls done, if not nil, once
 // the message is on the air, which is later if senders outrun the air.
 func (s *Service) Send(kind proto.Kind, body []byte, done func(error)) {
+	s.enqueue(kind, body, nil, done)
+}
+
+func (s *Service) enqueue(kind proto.Kind, body []byte, carrier Carrier, done func(error)) {
 	switch {
 	case len(body) > MaxBody:
 		s.later(done, ErrTooLarge)
 	case len(s.queue) >= maxQueued || s.queuedBytes+len(body) > maxQueuedBytes:
 		s.later(done, ErrBusy)
 	default:
-		s.queue = append(s.queue, outgoing{rest: append([]byte{byte(kind)}, body...), done: done})
+		s.queue = append(s.queue, outgoing{rest: append([]byte{byte(kind)}, body...), carrier: carrier, done: done})
 		s.queuedBytes += 1 + len(body)
 		s.pace.Within(0)
 	}
@@ -78,7 +85,11 @@ func (s *Service) sendChunk() {
 	if len(s.queue) == 0 || s.draining && s.undrained >= drainEvery {
 		return
 	}
-	if at := min(s.airBusy.Add(-burst), s.sentAt.Add(fairWait)); at > now {
+	at, carrier := min(s.airBusy.Add(-burst), s.sentAt.Add(fairWait)), s.queue[0].carrier
+	if carrier != nil {
+		at = max(at, s.carriedAt.Add(carriedGap))
+	}
+	if at > now {
 		s.pace.At(at.Add(s.env.Between(0, time.Millisecond)))
 		return
 	}
@@ -89,9 +100,17 @@ func (s *Service) sendChunk() {
 	w.Text(s.env.Name)
 	finished := s.fillChunk(&w)
 	s.sentAt = now
-	s.links.Flood.Send(kindChunk, w, flood.Options{Once: len(s.queue) > 0 || s.airBusy.Sub(now) > burst/2})
+	var quiet time.Duration
+	if carrier != nil {
+		quiet = min(carrier(w), maxQuiet)
+	}
+	if quiet > 0 {
+		s.carriedAt = now
+	} else {
+		s.links.Flood.Send(kindChunk, w, flood.Options{Once: len(s.queue) > 0 || s.airBusy.Sub(now) > burst/2})
+	}
 	s.charge(w)
-	s.links.Link.CountError(s.take(s.env.ID, s.env.ID, w, 0))
+	s.links.Link.CountError(s.take(s.env.ID, s.env.ID, w, 0, quiet))
 	s.watchRadio(len(w))
 	s.pace.After(0)
 	for _, m := range finished {
@@ -100,10 +119,14 @@ func (s *Service) sendChunk() {
 	}
 }
 
-// fillChunk moves as much of the queue into a chunk as fits.
+// fillChunk moves as much of the queue into a chunk as fits. A message with a
+// carrier has a chunk to itself.
 func (s *Service) fillChunk(w *proto.Writer) (finished []outgoing) {
-	for len(s.queue) > 0 && len(*w) < maxChunk-16 {
+	for alone := false; len(s.queue) > 0 && len(*w) < maxChunk-16 && !alone; {
 		m := &s.queue[0]
+		if alone = m.carrier != nil; alone && len(finished) > 0 {
+			break
+		}
 		n := min(len(m.rest), maxChunk-len(*w)-3)
 		var flags byte
 		if !m.begun {
@@ -111,6 +134,9 @@ func (s *Service) fillChunk(w *proto.Writer) (finished []outgoing) {
 		}
 		if n == len(m.rest) {
 			flags |= pieceLast
+		}
+		if alone {
+			flags |= pieceCarried
 		}
 		w.Byte(flags)
 		w.Bytes(m.rest[:n])

@@ -55,7 +55,7 @@ type store struct {
 
 func (s *Service) receiveChunk(m flood.Message) (relay bool, err error) {
 	s.charge(m.Body)
-	return true, s.take(m.Origin, m.Via, m.Body, 0)
+	return true, s.take(m.Origin, m.Via, m.Body, 0, 0)
 }
 
 func (s *Service) streamOf(origin proto.NodeID) *stream {
@@ -74,7 +74,8 @@ func (s *Service) streamOf(origin proto.NodeID) *stream {
 }
 
 // take keeps a chunk that was sent age ago, and delivers what it completes.
-func (s *Service) take(origin, via proto.NodeID, wire []byte, age time.Duration) error {
+// A quiet time is that of Carried.
+func (s *Service) take(origin, via proto.NodeID, wire []byte, age, quiet time.Duration) error {
 	r := proto.NewReader(wire)
 	seq, fresh, name, pieces := r.Uint(), r.Bool(), r.Name(), r.Rest()
 	if r.Err() != nil || seq > maxSeq || len(wire) > maxChunk {
@@ -89,7 +90,14 @@ func (s *Service) take(origin, via proto.NodeID, wire []byte, age time.Duration)
 	st.name, st.chunks[seq] = name, c
 	s.kept, s.keptBytes = append(s.kept, c), s.keptBytes+len(wire)+keptOverhead
 	s.expiry.Within(keepFor)
-	s.raise(st, seq, c.sentAt, via)
+	if quiet > 0 {
+		s.raiseLater(c, quiet)
+	} else {
+		s.raise(st, seq, c.sentAt, via)
+		if origin != s.env.ID && proto.NewReader(pieces).Byte()&pieceCarried != 0 {
+			s.stats.Rescued++
+		}
+	}
 	if fresh && !st.started {
 		s.skip(st, seq-1, false)
 	}

@@ -40,6 +40,7 @@ type Config struct {
 	ChronyAnyTime bool
 	LogLevel      slog.Level
 	LogFormat     string
+	Device
 }
 
 // declare names each setting, with its default, its help and its check. Each
@@ -85,6 +86,8 @@ func (c *Config) declare(o *options) {
 	o.StringVar(&c.ChronySocket, "chrony-socket", "", "`path` of a chronyd's SOCK reference clock, to feed with mesh time while that is UTC")
 	o.BoolVar(&c.ChronyAnyTime, "chrony-any-time", false, "feed chronyd even while mesh time is not UTC")
 	o.check("chrony-socket", c.checkChrony)
+
+	c.Device.declare(o)
 
 	o.TextVar(&c.LogLevel, "log-level", slog.LevelInfo, "`level` of logging: debug, info, warn or error")
 	o.StringVar(&c.LogFormat, "log-format", "text", "`format` of the log: text or json")

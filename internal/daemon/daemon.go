@@ -46,6 +46,7 @@ type Daemon struct {
 	reloadFailure  atomic.Pointer[proto.Problem]
 	keys           atomic.Pointer[[]proto.Key] // those in use
 	stationProblem atomic.Pointer[proto.Problem]
+	gpsdFailure    atomic.Pointer[gpsdFailure]
 	feedProblem    atomic.Pointer[proto.Problem]
 }
 

@@ -33,6 +33,9 @@ func (d *Daemon) Problems() []proto.Problem {
 	if apart := d.stationProblem.Load(); apart != nil {
 		problems = append(problems, *apart)
 	}
+	if lost := d.positionProblem(); lost != nil {
+		problems = append(problems, *lost)
+	}
 	d.Do(func(n *node.Node) {
 		for _, p := range n.Problems() {
 			if !slices.Contains(problems, p) { // a service may pass on the disk's fault

@@ -13,6 +13,7 @@ import (
 
 	"manetd/internal/build"
 	"manetd/internal/config"
+	"manetd/internal/geo"
 	"manetd/internal/node"
 	"manetd/internal/proto"
 	"manetd/internal/query"
@@ -36,6 +37,7 @@ func (d *Daemon) nodeConfig(now proto.Time, keys []proto.Key) node.Config {
 		StateID:   d.store.ID(),
 		DiskFault: d.store.Fault(),
 		Query:     query.Config{Version: build.Version()},
+		Geo:       geo.Config{Range: d.Config.RadioRange, Slot: d.Config.GeoSlot},
 		WallClock: int64(now) + d.Clock.WallOffset(),
 	}
 }

@@ -22,6 +22,8 @@ func tasks() []task {
 		reloadOnSignal,
 		logProblems,
 		linkSystemClock,
+		followBattery,
+		followPosition,
 		findStations,
 		releaseStartupPages,
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"manetd/client"
 	"manetd/internal/testbed/lab"
 	"manetd/internal/testbed/labtest"
 	"manetd/internal/testbed/need"
@@ -27,6 +28,7 @@ func exercise(mesh *labtest.Mesh) {
 	mesh.CLI("c", "lock", "door", "--", "true")
 	mesh.CLI("c", "publish", "news", "hello")
 	mesh.CLI("c", "query", "version")
+	_ = mesh.Client("c").SetBattery(mesh.Context(), client.Battery{Percent: 50}, 0) // a failure shows as a panel without data
 }
 
 func TestPrometheusFillsTheDashboardThroughOneNode(t *testing.T) {

@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"wave"},
 	{"route"},
 	{"broadcast", "clock", "lease", "query"},
-	{"token"},
+	{"area", "geo", "token"},
 	{"lock"},
 	{"node"},
 }

@@ -8,11 +8,13 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"manetd/internal/area"
 	"manetd/internal/backbone"
 	"manetd/internal/broadcast"
 	"manetd/internal/clock"
 	"manetd/internal/device"
 	"manetd/internal/flood"
+	"manetd/internal/geo"
 	"manetd/internal/lease"
 	"manetd/internal/lease/slot"
 	"manetd/internal/link"
@@ -49,6 +51,7 @@ type Config struct {
 	LockFault  slot.Fault  // likewise
 
 	Query query.Config
+	Geo   geo.Config
 
 	WallClock int64 // Unix nanoseconds at the start, as the host believes
 }
@@ -66,6 +69,8 @@ type Node struct {
 	Broadcast *broadcast.Service
 	Order     *token.Service
 	Clock     *clock.Service
+	Geo       *geo.Service
+	Area      *area.Service
 	Query     *query.Service
 	Lease     *lease.Service
 	Locks     *lock.Service
@@ -96,6 +101,8 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Broadcast = broadcast.New(env, broadcast.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route})
 	n.Order = token.New(env, token.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route, Broadcast: n.Broadcast})
 	n.Clock = clock.New(env, clock.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave}, cfg.WallClock)
+	n.Geo = geo.New(env, geo.Links{Link: n.Link, Wave: n.Wave, Broadcast: n.Broadcast, Clock: n.Clock, Device: n.Device}, cfg.Geo)
+	n.Area = area.New(env, area.Links{Link: n.Link, Neighbors: n.Neighbors, Wave: n.Wave, Device: n.Device}, n.Geo.Range())
 	n.Query = query.New(env, query.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, Route: n.Route}, cfg.Query)
 	n.provideDevice()
 	n.provideTopology()

@@ -69,18 +69,24 @@ func broadcastGaps(h *history.History, fail failFunc) {
 			admitted[streamOf(m)] = append(admitted[streamOf(m)], i)
 		}
 	}
-	part := make([]int, len(h.Nodes)) // from 1; 0 for a node that is not running
-	for i, nodes := range h.Final.Truth.Parts() {
-		for _, node := range nodes {
-			part[node] = i + 1
-		}
-	}
+	part := finalParts(h)
 	for _, sub := range subscriptions(h) {
 		silentSkips(h, sub, admitted, fail)
 		if part[sub.Node] > 0 {
 			silentLosses(h, sub, part, fail)
 		}
 	}
+}
+
+// finalParts numbers the parts at the end from 1, by node. A node that is not running has 0.
+func finalParts(h *history.History) []int {
+	part := make([]int, len(h.Nodes))
+	for i, nodes := range h.Final.Truth.Parts() {
+		for _, node := range nodes {
+			part[node] = i + 1
+		}
+	}
+	return part
 }
 
 // lastGaps holds, by sender, the place in a subscription of the last gap told.

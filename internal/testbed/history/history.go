@@ -32,6 +32,8 @@ type History struct {
 	Broadcast *Broadcast
 	Order     *Order
 	Time      *Time
+	Area      *Area
+	Fallbacks *int // of broadcasts by location, all nodes together
 	Power     *Power
 	Queries   *Queries
 }

@@ -48,6 +48,7 @@ func (n *Node) daemonCommand() *exec.Cmd {
 	args := []string{
 		"run", "--name", d.Name, "--interface", RadioInterface,
 		"--key-file", n.KeyFile, "--state-dir", n.StateDir, "--socket", n.Socket,
+		"--power-supply", "", "--radio-range", fmt.Sprint(n.lab.World().Radio.Range),
 	}
 	if len(d.Voters) > 0 {
 		args = append(args, "--voters", strings.Join(d.Voters, ","))

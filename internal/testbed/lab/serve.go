@@ -15,6 +15,7 @@ import (
 
 	"manetd/internal/testbed/radio"
 	"manetd/internal/testbed/scenario"
+	"manetd/internal/testbed/workload"
 )
 
 // Action is something that can be asked of a lab that stays up.
@@ -94,6 +95,8 @@ func (h Home) Serve(ctx context.Context, cfg Config) error {
 		for _, e := range cfg.World.Events {
 			d.After(e.At-d.Now(), func() { d.Apply(e) })
 		}
+		workload.SupplyPositions(d, cfg.World, workload.Forever(d))
+		workload.DrainBatteries(d, cfg.World, workload.Forever(d), func(node int) { l.Nodes[node].Kill() })
 		go func() {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 				go d.attend(conn, done)

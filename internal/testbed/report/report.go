@@ -28,6 +28,8 @@ var sections = []struct {
 	{"broadcast", broadcastFigures},
 	{"order", orderFigures},
 	{"time", timeFigures},
+	{"via", fallbackFigures},
+	{"area", areaFigures},
 	{"battery", batteryFigures},
 	{"query", queryFigures},
 	{"air", airFigures},

@@ -5,4 +5,9 @@ type Order Broadcast
 
 func (o *Order) defaults() { *o = Order{Topic: "orders", Rate: 1, Size: 200} }
 
-func (o *Order) check(w *World) error { return (*Broadcast)(o).check(w) }
+func (o *Order) check(w *World) error {
+	if o.Via != "" {
+		return keyErrorf("via", "ordered messages always go by the backbone: remove it")
+	}
+	return (*Broadcast)(o).check(w)
+}

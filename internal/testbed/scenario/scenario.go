@@ -48,6 +48,7 @@ type Scenario struct {
 	// Workloads. Each runs if its section is present.
 	Lock      *Lock      `toml:"lock"`
 	Broadcast *Broadcast `toml:"broadcast"`
+	Area      *Area      `toml:"area"`
 	Order     *Order     `toml:"order"`
 	Time      *Time      `toml:"time"`
 	Query     *Query     `toml:"query"`

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"manetd/internal/geo"
 	"manetd/internal/lock"
 	"manetd/internal/lock/krlf"
 	"manetd/internal/lock/proxy"
@@ -82,6 +83,7 @@ func (h *Host) Start() error {
 		Name: h.Name, Boot: proto.BootID(h.chance.Uint64() | 1), Keys: []proto.Key{MeshKey},
 		Voters: s.World.Voters, Log: s.Logger().With("node", h.Name), StateID: h.Disk.id,
 		Backbone:  s.World.Scenario.Nodes.Backbone,
+		Geo:       geo.Config{Range: s.World.Radio.Range},
 		WallClock: Epoch + int64(s.now+spec.Offset),
 	}
 	cfg.Algorithms = []lock.Algorithm{krlf.Printed(), proxy.Raymond()} // for comparison, and in no daemon

@@ -97,7 +97,7 @@ func (w *broadcasts) publish(node int) {
 	data := payload(len(w.record.Messages), w.cfg.Size)
 	w.record.Messages = append(w.record.Messages, m)
 	w.undelivered += len(m.Reach)
-	w.driver.Publish(node, w.cfg.Topic, data, func(err error) {
+	w.send(node, data, func(err error) {
 		if w.over {
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"manetd/internal/device"
+	"manetd/internal/testbed/check"
 	"manetd/internal/testbed/history"
 	"manetd/internal/testbed/mobility"
 	"manetd/internal/testbed/scenario"
@@ -20,7 +21,7 @@ type DeviceDriver interface {
 const (
 	drainPeriod = time.Second
 	restatement = 3 * time.Second // of an unchanged position, for a node that has restarted
-	readingTTL  = 15 * time.Second
+	readingTTL  = check.PositionTime
 )
 
 func startDevices(r *Run) func() bool {

@@ -31,6 +31,7 @@ type Driver interface {
 	OrderDriver
 	TimeDriver
 	DeviceDriver
+	GeoDriver
 	QueryDriver
 }
 

@@ -21,6 +21,8 @@ var workloads = []func(*Run) (idle func() bool){
 	startOrder,
 	startTime,
 	startDevices,
+	startAreas,
+	startFallbacks,
 	startQueries,
 }
 
