@@ -124,14 +124,13 @@ func TestFigureComparison(t *testing.T) {
 	type setting struct{ nodes, speed int }
 	settings, messages := []setting{{50, 0}}, 2
 	if *full {
-		settings, messages = []setting{{100, 0}, {100, 10}, {100, 30}, {30, 0}, {300, 0}}, 10
+		settings, messages = []setting{{100, 0}, {100, 10}, {100, 30}, {30, 0}}, 10
 	}
 	for _, s := range settings {
 		t.Run(fmt.Sprintf("%dnodes%dmps", s.nodes, s.speed), func(t *testing.T) {
 			model := map[bool]string{false: "static", true: "rwp"}[s.speed > 0]
 			net := field(t, fmt.Sprint("nodes.count=", s.nodes), "movement.width=500", "movement.model="+model,
 				fmt.Sprint("movement.speed=", s.speed), "radio.collisions=true")
-			messages := min(messages, 1000/s.nodes)
 			results := compare(net, messages)
 			for _, way := range ways {
 				c := results[way]

@@ -4,7 +4,7 @@
 // DFS, and many at once in SF, in slots of mesh time that keep them apart.
 //
 // It carries chunks of the broadcast service, which keeps them in order and
-// supplies whoever is missed. Cost: 5 to 10 frames a cell, however many nodes
+// supplies whoever is missed. Cost: 5 to 25 frames a cell, however many nodes
 // there are, and nothing while idle.
 package geo
 

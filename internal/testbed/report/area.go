@@ -25,13 +25,17 @@ func areaFigures(h *history.History, s *Section) {
 			admitted, due = admitted+1, due+len(m.Inside)
 		}
 	}
+	counted := map[[2]int]bool{} // a node that restarts gets a standing message again
 	for _, d := range h.Area.Deliveries {
 		if d.Message < 0 {
 			gaps++
 			continue
 		}
+		node := h.Area.Streams[d.Stream].Node
+		again := counted[[2]int{node, d.Message}]
+		counted[[2]int{node, d.Message}] = true
 		switch m := h.Area.Messages[d.Message]; {
-		case !slices.Contains(m.Inside, h.Area.Streams[d.Stream].Node):
+		case again || !slices.Contains(m.Inside, node):
 			others++
 		case d.Unknown:
 			blind = append(blind, d.At-m.Made)
