@@ -35,7 +35,7 @@ func (s *Server) acquire(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Time{}) // fails only if it is closed
-	c := &claim{table: &s.claims, ready: make(chan struct{}, 1)}
+	c := &claim{table: &s.claims, conn: conn, ready: make(chan struct{}, 1)}
 	s.Do(func(n *node.Node) { c.open(n, req, timeout) })
 
 	gone := make(chan struct{})
@@ -79,14 +79,22 @@ func readLockRequest(r *http.Request) (lock.Request, time.Duration, error) {
 // side. One that has only finished sending is still listening, and still holds.
 func awaitHangUp(conn net.Conn) bool {
 	raw, err := conn.(syscall.Conn).SyscallConn()
-	return err == nil && raw.Read(func(fd uintptr) bool {
-		state := []unix.PollFd{{Fd: int32(fd)}}
-		for {
-			if _, err := unix.Poll(state, 0); !errors.Is(err, unix.EINTR) {
-				return state[0].Revents&unix.POLLHUP != 0
-			}
+	return err == nil && raw.Read(pollHangUp) == nil
+}
+
+// hasHungUp is awaitHangUp without the wait.
+func hasHungUp(conn net.Conn) (gone bool) {
+	raw, err := conn.(syscall.Conn).SyscallConn()
+	return err == nil && raw.Control(func(fd uintptr) { gone = pollHangUp(fd) }) == nil && gone
+}
+
+func pollHangUp(fd uintptr) bool {
+	state := []unix.PollFd{{Fd: int32(fd)}}
+	for {
+		if _, err := unix.Poll(state, 0); !errors.Is(err, unix.EINTR) {
+			return state[0].Revents&unix.POLLHUP != 0
 		}
-	}) == nil
+	}
 }
 
 // writeLockEvents writes until the last event or the client's going. It reports

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"net"
 	"sync"
 	"time"
 
@@ -26,6 +27,7 @@ var errLeaving = slot.Errorf(lock.ErrUnavailable, "this node has left, and takes
 // claim is one request. Only its mailbox may be touched off the loop.
 type claim struct {
 	table  *claims
+	conn   net.Conn
 	name   string
 	env    *proto.Env
 	inner  *lock.Claim
@@ -42,6 +44,7 @@ type claim struct {
 
 func (c *claim) open(n *node.Node, req lock.Request, timeout time.Duration) {
 	c.name, c.env, c.since = req.Name, n.Env, n.Env.Now()
+	c.table.reap(req.Name)
 	err := errLeaving
 	if !c.table.leaving {
 		c.inner, err = n.Locks.Acquire(req, c.notify)
@@ -136,6 +139,16 @@ func (c *claim) take() []lock.Event {
 	events := c.mailbox
 	c.mailbox = nil
 	return events
+}
+
+// reap closes the grants of a lock whose clients have hung up unnoticed so far.
+// Otherwise an owner that closes and asks again could be given a second sticky slot.
+func (t *claims) reap(name string) {
+	for c := range t.open {
+		if c.name == name && c.grant.Kind != 0 && hasHungUp(c.conn) {
+			c.close()
+		}
+	}
 }
 
 // hush ends the claim on a sticky or roaming slot without a word, for a holder
