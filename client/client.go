@@ -1,5 +1,3 @@
-// Package client talks to a manetd daemon over its Unix socket, and holds the
-// types of its HTTP API.
 package client
 
 import (

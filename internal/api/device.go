@@ -67,10 +67,10 @@ func gaugeRoutes[Body interface{ value() (T, error) }, T comparable](s *Server, 
 		s.Do(func(n *node.Node) { gauge(n).Set(device.API, value, ttl) })
 		return reply(w, struct{}{})
 	})
-	s.handle("DELETE "+path, func(w http.ResponseWriter, _ *http.Request) error {
+	s.handle("DELETE "+path, plain(func(w http.ResponseWriter, _ *http.Request) error {
 		s.Do(func(n *node.Node) { gauge(n).Clear(device.API) })
 		return reply(w, struct{}{})
-	})
+	}))
 }
 
 func positionOf(n *node.Node) *client.PositionReading {

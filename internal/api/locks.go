@@ -15,14 +15,14 @@ const watchBacklog = 1024
 func (s *Server) lockRoutes() {
 	s.claims = claims{open: map[*claim]struct{}{}, times: s.Metrics.LockTimes()}
 	s.handle("POST /v1/locks/{lock}", s.acquire)
-	s.handle("GET /v1/locks", s.listLocks)
-	s.handle("GET /v1/locks/{lock}", s.listLocks)
-	s.handle("PUT /v1/locks/{lock}", s.defineLock)
-	s.handle("GET /v1/locks/{lock}/holders", s.watchLock)
+	s.handle("GET /v1/locks", plain(s.listLocks))
+	s.handle("GET /v1/locks/{lock}", plain(s.listLocks))
+	s.handle("PUT /v1/locks/{lock}", plain(s.defineLock))
+	s.handle("GET /v1/locks/{lock}/holders", plain(s.watchLock))
 	s.handle("DELETE /v1/locks/{lock}/slots", s.releaseSlot)
 	s.handle("DELETE /v1/locks/{lock}/slots/{slot}", s.releaseSlot)
 	s.handle("POST /v1/locks/{lock}/slots/{slot}/recover", s.recoverSlot)
-	s.handle("PUT /v1/locks/{lock}/slots/{slot}/service", s.setSlotService)
+	s.handle("PUT /v1/locks/{lock}/slots/{slot}/service", plain(s.setSlotService))
 }
 
 // change starts an operation of the lock or lease service, and answers when it is done.

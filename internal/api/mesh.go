@@ -17,18 +17,18 @@ import (
 )
 
 func (s *Server) meshRoutes() {
-	s.handle("GET /v1/status", s.status)
-	s.handle("GET /v1/doctor", s.doctor)
+	s.handle("GET /v1/status", plain(s.status))
+	s.handle("GET /v1/doctor", plain(s.doctor))
 	s.handle("GET /v1/neighbors", view(s, neighborsOf))
 	s.handle("GET /v1/members", view(s, s.members))
 	s.handle("GET /v1/backbone", view(s, backboneOf))
-	s.handle("DELETE /v1/members/{node}", s.forget)
+	s.handle("DELETE /v1/members/{node}", plain(s.forget))
 	s.handle("POST /v1/members/{node}/ping", s.ping)
 }
 
 // view answers with what a function makes of the node's state.
 func view[T any](s *Server, f func(*node.Node) T) handler {
-	return func(w http.ResponseWriter, _ *http.Request) error { return reply(w, read(s, f)) }
+	return plain(func(w http.ResponseWriter, _ *http.Request) error { return reply(w, read(s, f)) })
 }
 
 func (s *Server) status(w http.ResponseWriter, _ *http.Request) error {

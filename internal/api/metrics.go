@@ -20,7 +20,7 @@ const (
 
 func (s *Server) metricsRoutes() {
 	s.handle("GET /metrics", s.scrape)
-	s.handle("GET /metrics/targets", s.targets)
+	s.handle("GET /metrics/targets", plain(s.targets))
 }
 
 func (s *Server) scrape(w http.ResponseWriter, r *http.Request) error {

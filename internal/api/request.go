@@ -81,6 +81,16 @@ func readParams(r *http.Request, known ...string) *params {
 	return p
 }
 
+// plain is for a handler that takes no parameter, and refuses any.
+func plain(h handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := readParams(r).err; err != nil {
+			return err
+		}
+		return h(w, r)
+	}
+}
+
 func (p *params) fail(format string, args ...any) {
 	if p.err == nil {
 		p.err = refuse(http.StatusBadRequest, format, args...)

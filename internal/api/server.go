@@ -41,15 +41,16 @@ type Server struct {
 	Roster  *roster.Roster // only on the loop
 	Host    Host
 
-	mux     *http.ServeMux
-	claims  claims
-	scrapes chan struct{} // holds a token for each scrape under way over the mesh
+	mux      *http.ServeMux
+	patterns map[string]bool // of its routes
+	claims   claims
+	scrapes  chan struct{} // holds a token for each scrape under way over the mesh
 }
 
 // Handlers returns the whole API, for the socket, and the part that only reads
 // metrics, for TCP. Call it once.
 func (s *Server) Handlers() (socket, scraping http.Handler) {
-	s.scrapes = make(chan struct{}, maxScrapes)
+	s.scrapes, s.patterns = make(chan struct{}, maxScrapes), map[string]bool{}
 	s.mux = http.NewServeMux()
 	s.metricsRoutes()
 	scraping = complete(s.mux)
@@ -67,7 +68,11 @@ func (s *Server) Handlers() (socket, scraping http.Handler) {
 	return complete(s.mux), scraping
 }
 
-func (s *Server) handle(pattern string, h handler) { s.mux.Handle(pattern, h) }
+// handle adds a route, which docs/openapi.yaml must describe.
+func (s *Server) handle(pattern string, h handler) {
+	s.patterns[pattern] = true
+	s.mux.Handle(pattern, h)
+}
 
 // complete adds the limit on requests, and errors in JSON for unknown ones.
 func complete(mux *http.ServeMux) http.Handler {

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *Server) timeRoutes() {
-	s.handle("GET /v1/time", func(w http.ResponseWriter, _ *http.Request) error { return reply(w, s.Time()) })
+	s.handle("GET /v1/time", plain(func(w http.ResponseWriter, _ *http.Request) error { return reply(w, s.Time()) }))
 }
 
 // Time returns mesh time, and the host's clocks at the same instant.

@@ -13,12 +13,12 @@ import (
 )
 
 func (s *Server) voterRoutes() {
-	s.handle("GET /v1/voters", s.listVoters)
-	s.handle("PUT /v1/voters/{node}", s.changeVoter((*lease.Service).AddVoter))
-	s.handle("DELETE /v1/voters/{node}", s.changeVoter((*lease.Service).RemoveVoter))
+	s.handle("GET /v1/voters", plain(s.listVoters))
+	s.handle("PUT /v1/voters/{node}", plain(s.changeVoter((*lease.Service).AddVoter)))
+	s.handle("DELETE /v1/voters/{node}", plain(s.changeVoter((*lease.Service).RemoveVoter)))
 	s.handle("POST /v1/voters/recover", s.recoverVoters)
-	s.handle("POST /v1/leave", s.leave)
-	s.handle("DELETE /v1/leave", s.cancelLeave)
+	s.handle("POST /v1/leave", plain(s.leave))
+	s.handle("DELETE /v1/leave", plain(s.cancelLeave))
 }
 
 func (s *Server) listVoters(w http.ResponseWriter, _ *http.Request) error {

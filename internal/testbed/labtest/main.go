@@ -28,9 +28,9 @@ var errNoSandbox = errors.New("this package's TestMain does not call labtest.Mai
 
 // Main builds manetd, runs the package's tests in a sandbox, and exits. Where no
 // sandbox can be made, the tests run outside and those that need one are skipped.
-func Main(m *testing.M) { os.Exit(run(m)) }
+func Main(m *testing.M) { os.Exit(run(m.Run)) }
 
-func run(m *testing.M) int {
+func run(tests func() int) int {
 	if os.Getenv(binaryEnv) == "" {
 		dir, err := os.MkdirTemp("", "labtest")
 		if err == nil {
@@ -44,7 +44,7 @@ func run(m *testing.M) int {
 	}
 	code, inside, err := sandbox.Fork()
 	if errNoSandbox = err; inside || err != nil {
-		return m.Run()
+		return tests()
 	}
 	return code
 }
