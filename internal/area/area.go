@@ -238,8 +238,8 @@ func (s *Service) hold(m *message, content []byte) {
 	m.content, s.heldBytes = content, s.heldBytes+len(content)
 	s.review(m)
 	s.serve(m)
-	for i := 0; s.heldBytes > maxHeldBytes; i++ {
-		if old := s.live[i]; old.origin != s.env.ID {
+	for _, old := range s.live {
+		if s.heldBytes > maxHeldBytes && old.origin != s.env.ID {
 			old.content, s.heldBytes = nil, s.heldBytes-len(old.content)
 		}
 	}

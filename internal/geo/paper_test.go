@@ -22,7 +22,8 @@ func seeds(most uint64) uint64 {
 // dfsLimit returns the paper's top speed for DFS, and its cells' side at that speed.
 func dfsLimit(slot time.Duration, steps int, width float64) (speed, side float64) {
 	turn := slot.Seconds() * float64(21+steps)
-	speed = min(modelRange/(20*turn), math.Pow(19.0/20*modelRange, 3)/(32*turn*width*width))
+	const reach = 19.0 / 20 * modelRange
+	speed = min(modelRange/(20*turn), reach*reach*reach/(32*turn*width*width))
 	return speed, (modelRange - speed*turn) / (2 * math.Sqrt2)
 }
 
