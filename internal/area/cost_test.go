@@ -9,7 +9,7 @@ import (
 	"manetd/internal/testbed/history"
 	"manetd/internal/testbed/report"
 	"manetd/internal/testbed/scenario"
-	"manetd/internal/testbed/sim"
+	"manetd/internal/testbed/sim/simtest"
 )
 
 var full = flag.Bool("full", false, "work out the figures at the size that the docs give")
@@ -20,15 +20,7 @@ func play(t *testing.T, settings ...string) (*history.History, *report.Report) {
 	if err := s.Set(append([]string{"duration=30s", "nodes.voter_count=0", "grace=12s"}, settings...)...); err != nil {
 		t.Fatal(err)
 	}
-	w, err := s.Build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	mesh, err := sim.New(w, sim.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	h := mesh.Play(nil)
+	h := simtest.From(t, s).Play(nil)
 	r := report.New("simulator", s.Seed, h)
 	if err := r.Err(); err != nil {
 		t.Error(err)
