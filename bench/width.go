@@ -20,7 +20,7 @@ func widthCommand(out *output) *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	meshes := cmd.Flags().IntSlice("nodes", []int{2, 100}, "the `sizes` of the meshes")
-	traces := cmd.Flags().IntSlice("traces", []int{10, 1000}, "the `sizes` of the traces")
+	traces := cmd.Flags().IntSlice("traces", []int{10, 100, 1000}, "the `sizes` of the traces")
 	only := cmd.Flags().String("only", "", "time only the features that match this regular `expression`, and keep no result")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		chosen, err := regexp.Compile(*only)

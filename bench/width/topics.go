@@ -17,7 +17,7 @@ func topicFeatures() []feature {
 		}
 		return stream.Close()
 	}}
-	return slices.Concat([]feature{open}, publications("1 B", 1), publications("64 KiB", client.MaxPayload))
+	return slices.Concat([]feature{open}, publications("1 B", 1), publications("64 KiB", client.MaxPayload), locationFeatures())
 }
 
 func publications(size string, bytes int) []feature {

@@ -10,13 +10,17 @@ import (
 	"strings"
 
 	"manetd/internal/testbed/sandbox"
+	"manetd/internal/testbed/schedule"
 )
 
-var traceCommands = []struct{ name, args string }{
-	{"read a trace", "lab links --hosts"},
-	{"link schedule of a trace", "lab links"},
-	{"simulate a trace", "sim run --duration 10s --set grace=0s"},
-	{"simulate a trace, with an HTML report", "sim run --duration 10s --set grace=0s --report SCRATCH/report.html"},
+var traceCommands = []struct {
+	name, args string
+	mostNodes  int // that the command takes, if it has a limit
+}{
+	{name: "read a trace", args: "lab links --hosts"},
+	{name: "link schedule of a trace", args: "lab links", mostNodes: schedule.MaxNodes},
+	{name: "simulate a trace", args: "sim run --duration 10s --set grace=0s"},
+	{name: "simulate a trace, with an HTML report", args: "sim run --duration 10s --set grace=0s --report SCRATCH/report.html"},
 }
 
 // TraceNames lists what Trace times.
@@ -35,7 +39,7 @@ func (t *Timer) Trace(nodes int) error {
 		return err
 	}
 	for _, c := range traceCommands {
-		if t.Only.MatchString(c.name) {
+		if t.Only.MatchString(c.name) && (c.mostNodes == 0 || nodes <= c.mostNodes) {
 			t.time(c.name, CLI, nil, func(ctx context.Context) error {
 				return t.command(ctx, nil, append(strings.Fields(strings.ReplaceAll(c.args, "SCRATCH", sandbox.Scratch())), "--trace", path)...)
 			})
