@@ -57,7 +57,8 @@ func SupplyPositions(d Driver, w *scenario.World, every Pace) {
 		var told mobility.Point
 		var again time.Duration
 		waiting := false // so that calls do not pile up at a frozen node
-		every(w.Position.Period, func() {
+		var tell func()
+		tell = func() {
 			now := d.Now()
 			p := field.Position(node, now)
 			if waiting || p == told && now < again {
@@ -67,9 +68,12 @@ func SupplyPositions(d Driver, w *scenario.World, every Pace) {
 			d.SetPosition(node, w.Position.Place(p.X, p.Y), readingTTL, func(err error) {
 				if waiting = false; err == nil {
 					told, again = p, now+restatement
+				} else if now < restatement { // a real daemon is still starting
+					d.After(pollPeriod, tell)
 				}
 			})
-		})
+		}
+		every(w.Position.Period, tell)
 	}
 }
 
