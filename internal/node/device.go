@@ -16,12 +16,12 @@ func (n *Node) provideDevice() {
 		p, known := n.Device.Position.Get()
 		return position(p), known
 	}))
-	query.Provide(n.Query, "battery", func() (float64, bool) {
+	n.Device.Battery.OnChange(query.Provide(n.Query, "battery", func() (float64, bool) {
 		b, known := n.Device.Battery.Get()
 		return math.Round(b.Percent*10) / 10, known
-	})
-	query.Provide(n.Query, "mains", func() (bool, bool) {
+	}))
+	n.Device.Battery.OnChange(query.Provide(n.Query, "mains", func() (bool, bool) {
 		b, known := n.Device.Battery.Get()
 		return b.Mains, known
-	})
+	}))
 }

@@ -38,7 +38,7 @@ func (w *watch) changed(t Threshold) bool {
 
 // readValues ends the watch, and returns this node's share of the result.
 func (q *session) readValues() report {
-	a := answer{node: q.s.env.ID}
+	a := answer{who: q.self}
 	values := make([]Value, len(q.keys))
 	var failure error
 	for i, key := range q.keys {

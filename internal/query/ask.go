@@ -130,10 +130,30 @@ func placeOf(members []wave.Member, id proto.NodeID) (int, bool) {
 	return slices.BinarySearchFunc(members, id, func(m wave.Member, id proto.NodeID) int { return cmp.Compare(m.ID(), id) })
 }
 
+// resolve turns a place into an address, and reports whether there is one.
+func (a *ask) resolve(n *who) bool {
+	if n.node == 0 && n.place < len(a.known) {
+		n.node = a.known[n.place].ID()
+	}
+	return n.node != 0
+}
+
 // take books a report. Whatever follows from it waits until the event is over.
 func (a *ask) take(m report) {
 	news := false
+	for i := range m.plain.All() {
+		m.entries = append(m.entries, entry{who: who{place: i}, edition: 1})
+	}
+	m.answers = slices.Clone(m.answers)
+	for i := range m.answers {
+		if !a.resolve(&m.answers[i].who) {
+			return
+		}
+	}
 	for _, e := range m.entries {
+		if !a.resolve(&e.who) {
+			continue
+		}
 		table := a.roll
 		if _, enrolled := a.roll[e.node]; a.phase == reading && !enrolled {
 			table = a.joined
@@ -225,7 +245,8 @@ func (a *ask) leaders() []proto.NodeID {
 	return found
 }
 
-// review ends the phase if nobody is awaited, and else sets how long to wait.
+// review ends the phase if nobody is awaited, and else sets how long to wait for
+// news. That is capped, since a large result stretches the round trips behind it.
 func (a *ask) review() {
 	if a.bytes > MaxResult {
 		a.finish(nil, ErrOversized)
@@ -237,13 +258,14 @@ func (a *ask) review() {
 	case a.phase == enrolling && !st.closed:
 	case len(likely) == 0 && (len(listed) == 0 || a.recalls > 0 && a.chased):
 		a.endPhase()
-	case a.recalls > 0 || !st.closed:
-	case len(likely) == 0:
-		a.patience.Within(a.s.step())
-	case a.phase == enrolling && st.awaited() == nil:
-		a.patience.Within(a.hold() / 4)
+	case a.recalls > 0:
+	case !st.closed:
+		a.patience.Within(maxRecallGap)
+	case len(likely) == 0 || a.phase == enrolling && st.awaited() == nil:
+		// Long enough for a node that missed an invitation, and joined late under a leaf.
+		a.patience.Within(min(a.hold()/4, maxRecallGap))
 	default:
-		a.patience.Within(a.hold() / 2 * time.Duration(1+min(a.bytes/(4*fullReport), 8)))
+		a.patience.Within(min(a.hold()/2*time.Duration(1+min(a.bytes/(4*fullReport), 8)), maxRecallGap))
 	}
 }
 

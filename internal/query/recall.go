@@ -8,6 +8,9 @@ import (
 	"manetd/internal/proto"
 )
 
+// maxTurn is the most time that each recalled node gets to answer in.
+const maxTurn = 8 * time.Millisecond
+
 // sendRecall floods the names of nodes that the issuer lacks, as many as fit. If
 // there are more, the next recall starts elsewhere in the list.
 func (a *ask) sendRecall(nodes []proto.NodeID) {
@@ -52,18 +55,22 @@ func (q *session) recalled(m recall) {
 		return
 	}
 	if slices.Contains(m.nodes, q.s.env.ID) {
-		q.s.env.After(q.s.env.Between(0, time.Duration(len(m.nodes))*q.s.step()), func() {
+		q.s.env.After(q.s.env.Between(0, time.Duration(len(m.nodes))*min(q.s.step(), maxTurn)), func() {
 			if m.phase == reading {
 				q.s.sendStraight(*q.own)
 			} else {
-				q.s.sendStraight(q.newEntry())
+				q.s.sendStraight(q.reportOf(q.newEntry()))
 			}
 		})
 	}
 	if m.phase == reading {
 		return
 	}
-	stale := false
+	// A first entry leaves out the neighbours that others should have reached.
+	stale := q.edition == 1 && q.hops == 0 && slices.ContainsFunc(m.nodes, func(id proto.NodeID) bool {
+		n := q.s.links.Neighbors.Get(id)
+		return n != nil && n.Good() && !slices.Contains(q.leads, id) && !q.heard(id)
+	})
 	for _, lead := range q.leads {
 		switch {
 		case !slices.Contains(m.nodes, lead):

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"manetd/internal/link"
-	"manetd/internal/neighbors"
 	"manetd/internal/proto"
+	"manetd/internal/wave"
 )
 
 const (
@@ -26,11 +26,15 @@ type session struct {
 	watches []watch // nil once the values are read
 	own     *report // what was read, kept for a recall
 	edition uint64
+	listed  []wave.Member // the members, if we have the same list as the issuer
+	self    who
+	sought  []proto.NodeID // neighbours that no invitation had reached before ours
 	leads   []proto.NodeID // of the latest edition
 	peers   []*peer        // in the order in which they were heard
 	stages  [reading + 1]stage
 
 	announce *proto.Timer
+	yielded  bool
 	repeated bool
 }
 
@@ -38,6 +42,8 @@ type session struct {
 type peer struct {
 	id       proto.NodeID
 	level    int
+	distance int
+	leaf     bool
 	child    bool
 	reported [reading + 1]bool
 	reads    bool // it has passed phase two on
@@ -64,7 +70,13 @@ func (q *session) peer(id proto.NodeID) *peer {
 
 // enrol starts to watch the values, and passes the invitation on.
 func (s *Service) enrol(wanted spec, place invite) *session {
-	q := &session{s: s, spec: wanted, invite: place}
+	q := &session{s: s, spec: wanted, invite: place, self: who{node: s.env.ID}}
+	if members := s.links.Wave.Members(); digest(members) == q.members {
+		q.listed = members
+	}
+	if i, listed := placeOf(q.listed, s.env.ID); listed {
+		q.self = who{place: i}
+	}
 	for _, key := range q.keys {
 		value, _ := s.current(key)
 		q.watches = append(q.watches, newWatch(value.JSON))
@@ -94,122 +106,6 @@ func (s *Service) join(place invite, named bool) (*session, error) {
 		return nil, nil
 	}
 	return s.enrol(wanted, place), nil
-}
-
-func (s *Service) receiveInvite(from proto.NodeID, body []byte) (err error) {
-	r := proto.NewReader(body)
-	m := decodeInvite(r)
-	if r.Err() != nil {
-		return r.Err()
-	}
-	q := s.sessions[m.id]
-	if q == nil {
-		if q, err = s.join(invite{m.id, from, m.level + 1, m.distance + 1, m.spec}, false); q == nil {
-			return err
-		}
-	}
-	p := q.peer(from)
-	p.heard, p.level, p.child = true, m.level, p.child || m.parent == s.env.ID
-	if q.hops > 0 && m.distance+1 < q.distance {
-		// The first invitation came a long way round, so the scope reaches further.
-		q.distance = m.distance + 1
-		q.announceSoon()
-	}
-	q.stages[enrolling].advance()
-	return nil
-}
-
-// announceSoon waits a little, or siblings that cannot hear each other would collide.
-func (q *session) announceSoon() {
-	if q.level == 0 {
-		q.announce.Within(0)
-		return
-	}
-	q.announce.Within(q.s.scatter())
-}
-
-func (q *session) sayInvite() {
-	q.s.links.Link.Multicast(kindInvite, q.invite.encode())
-	q.stages[enrolling].open(q.s.step() + q.s.spread() + time.Duration(len(q.s.links.Neighbors.All()))*frameTime/2)
-}
-
-// atEdge reports whether the scope ends here.
-func (q *session) atEdge() bool { return q.hops > 0 && q.distance >= q.hops }
-
-func (q *session) unheard(n *neighbors.Neighbor) bool {
-	p := q.find(n.ID)
-	return n.TwoWay && (p == nil || !p.heard)
-}
-
-// heardAll reports whether no neighbour can still turn out to be a child.
-func (q *session) heardAll() bool {
-	return q.atEdge() || !slices.ContainsFunc(q.s.links.Neighbors.All(), q.unheard)
-}
-
-// inviteAgain repeats the invitation once, if a silent neighbour has had no
-// other chance to hear one.
-func (q *session) inviteAgain() bool {
-	if q.repeated || q.atEdge() || !slices.ContainsFunc(q.s.links.Neighbors.All(), func(n *neighbors.Neighbor) bool {
-		return q.unheard(n) && !n.Overdue() && !slices.ContainsFunc(q.peers, func(p *peer) bool { return n.Linked(p.id) })
-	}) {
-		return false
-	}
-	q.repeated = true
-	q.s.links.Link.Multicast(kindInvite, q.invite.encode())
-	return true
-}
-
-// newEntry makes the next edition of this node's entry. Its leads let the issuer
-// tell when phase one is complete. Over the whole mesh the list of members backs
-// them up, so they name only the doubtful. Under a limit of hops they are all
-// the neighbours, from which the issuer works out the scope.
-func (q *session) newEntry() report {
-	q.edition++
-	e := entry{node: q.s.env.ID, edition: q.edition}
-	members := q.s.links.Wave.Members()
-	if digest(members) != q.members {
-		e.name, members = q.s.env.Name, nil
-	}
-	q.leads = nil
-	for _, n := range q.s.links.Neighbors.All() {
-		p := q.find(n.ID)
-		// A later edition may stand in for a report that was lost with the children's entries.
-		awaited := p != nil && p.child && !p.lost && (!p.reported[enrolling] || q.edition > 1)
-		if !awaited && !q.unheard(n) && (q.hops == 0 || !n.TwoWay) {
-			continue
-		}
-		q.leads = append(q.leads, n.ID)
-		if i, listed := placeOf(members, n.ID); listed {
-			e.places.Add(i)
-		} else {
-			e.leads = append(e.leads, n.ID)
-		}
-	}
-	return report{id: q.id, entries: []entry{e}}
-}
-
-// revise replaces an entry that has already left.
-func (q *session) revise() {
-	if st := &q.stages[enrolling]; st.closed && q.own == nil {
-		st.add(q.newEntry())
-	}
-}
-
-// follow invites a lead over the reliable channel, and takes it back if its link is dead.
-func (q *session) follow(lead proto.NodeID) {
-	p := q.peer(lead)
-	if p.inviting {
-		return
-	}
-	p.inviting = true
-	m := q.invite
-	m.distance = max(min(m.distance, q.hops-1), 0) // the issuer has found the lead to be in scope
-	q.s.links.Link.Send(lead, kindInvite, m.encode(), proto.Normal, func(ok bool) {
-		if p.inviting = false; !ok {
-			p.lost = true
-			q.revise()
-		}
-	})
 }
 
 func (s *Service) receiveRead(from proto.NodeID, body []byte) error {

@@ -11,7 +11,7 @@ const (
 	// A report leaves once it fills a frame, so that a large result streams up the
 	// tree rather than stopping at each level.
 	fullReport  = 900
-	smallReport = 200
+	smallReport = 600
 )
 
 // stage gathers one phase's reports at one node. Waiting for children only
@@ -23,7 +23,7 @@ type stage struct {
 
 	opened  bool // we have passed the phase on
 	settled bool // and the neighbours have had time to react
-	sent    bool // some report has left
+	sent    int  // bytes of reports that have left
 	closed  bool // our final report has left
 
 	settle, expire, late *proto.Timer
@@ -46,7 +46,8 @@ func (st *stage) open(settle time.Duration) {
 func (st *stage) settleDown() {
 	if st.pending.phase == reading {
 		st.q.readAgain()
-	} else if st.q.inviteAgain() {
+	} else if st.q.inviteAgain() && !st.q.s.links.Neighbors.Changing() {
+		// While links come and go the silent have more likely left, and are not worth the wait.
 		st.settle.After(st.q.s.step() + st.q.s.spread()/2)
 		return
 	}
@@ -65,7 +66,7 @@ func (st *stage) awaited() (children []*peer) {
 }
 
 func (st *stage) advance() {
-	if st.opened && !st.closed && st.awaited() == nil && (st.settled || st.pending.phase == reading || st.q.heardAll()) {
+	if st.opened && !st.closed && st.awaited() == nil && (st.settled || st.pending.phase == reading || len(st.q.unheard()) == 0) {
 		st.close()
 	}
 }
@@ -74,24 +75,28 @@ func (st *stage) close() {
 	if st.closed {
 		return
 	}
+	if st.pending.phase == enrolling {
+		st.add(st.q.reportOf(st.q.newEntry()))
+	}
 	st.closed = true
 	st.settle.Stop()
 	st.expire.Stop()
-	if st.pending.phase == enrolling {
-		st.pending.entries = append(st.pending.entries, st.q.newEntry().entries...)
-	}
 	st.pending.final = true
 	st.flush()
 }
 
+// skip closes a leaf's stage. It holds only the entries of others' children.
+func (st *stage) skip() { st.closed, st.pending.plain = true, nil }
+
 func (st *stage) add(m report) {
 	repeats := func(a answer) bool {
-		return slices.ContainsFunc(st.pending.answers, func(b answer) bool { return a.node == b.node })
+		return slices.ContainsFunc(st.pending.answers, func(b answer) bool { return a.who == b.who })
 	}
 	// Totals cannot be taken apart again, so those that share a node stay separate.
 	if st.pending.size()+m.size() > fullReport || slices.ContainsFunc(m.answers, repeats) {
 		st.flush()
 	}
+	st.pending.plain.Merge(m.plain)
 	st.pending.entries = append(st.pending.entries, m.entries...)
 	st.pending.answers = append(st.pending.answers, m.answers...)
 	st.pending.totals = st.q.aggregate.merge(st.pending.totals, m.totals)
@@ -109,8 +114,7 @@ func (st *stage) flush() {
 	}
 	// Acknowledgements would be a third of a small query's bytes. The parent was
 	// heard a moment ago, and a recall mends the rare loss.
-	small := m.final && !st.sent && m.size() <= smallReport
-	if st.sent = true; !small || !st.q.s.links.Link.SendOnce(st.q.parent, kindReport, m.encode()) {
+	if st.sent += m.size(); st.sent > smallReport || !st.q.s.links.Link.SendOnce(st.q.parent, kindReport, m.encode()) {
 		st.q.sendUp(m)
 	}
 }

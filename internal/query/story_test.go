@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"manetd/internal/device"
 	"manetd/internal/node"
+	"manetd/internal/proto"
 	"manetd/internal/query"
 	"manetd/internal/testbed/radio"
 	"manetd/internal/testbed/scenario"
@@ -154,6 +156,43 @@ func TestChangeIsNoticedEvenIfUndone(t *testing.T) {
 	m.expect(m.askWhile("a", query.Request{}, func() { m.set("c", "v", " 3 ") }), "atomic a=1 b=2 c=3")
 }
 
+func TestBuiltInChangeIsNoticedEvenIfUndone(t *testing.T) {
+	m := newMesh(t, "a-b")
+	report := func(b device.Battery, p device.Point) {
+		m.Do("b", func(n *node.Node) {
+			n.Device.Battery.Set(device.API, b, 0)
+			n.Device.Position.Set(device.API, p, 0)
+		})
+	}
+	usual := func() { report(device.Battery{Percent: 50}, device.Point{Lat: 1}) }
+	usual()
+	for _, key := range []string{"battery", "mains", "position"} {
+		r := m.askWhile("a", query.Request{Keys: []string{key}}, func() {
+			report(device.Battery{Percent: 40, Mains: true}, device.Point{Lat: 2})
+			usual()
+		})
+		if !slices.Equal(r.Changed, []string{"b"}) {
+			t.Errorf("%s: changed %v", key, r.Changed)
+		}
+	}
+}
+
+func TestLeavesSendOnlyTheirInvitationAndTheirAnswer(t *testing.T) {
+	m := newMesh(t, "a-b b-c b-d b-e c-d")
+	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2 c=3 d=4 e=5")
+	for name, want := range map[string]uint64{"b": 4, "c": 2, "d": 2, "e": 2} {
+		var sent uint64
+		for kind, traffic := range m.Node(name).Link.Stats().ByKind {
+			if proto.Kind(kind).Service() == "query" {
+				sent += traffic.Messages
+			}
+		}
+		if sent != want {
+			t.Errorf("%s sent %d messages, not %d", name, sent, want)
+		}
+	}
+}
+
 func TestThresholdHidesOnlySmallChanges(t *testing.T) {
 	m := newMesh(t, "a-b")
 	via := func(values ...string) func() {
@@ -215,7 +254,7 @@ func TestReportGoesRoundALostParent(t *testing.T) {
 	for _, graph := range []string{"a-b a-c b-d c-d", "a-b b-d a-c c-e e-f f-d"} {
 		m := newMesh(t, graph)
 		m.SetLink("a", "c", radio.Link{State: radio.Up, Delay: new(4 * time.Millisecond)}) // so that b is d's parent
-		m.set("d", "v", `"`+strings.Repeat("x", 300)+`"`)                                  // too long to go unacknowledged
+		m.set("d", "v", `"`+strings.Repeat("x", 700)+`"`)                                  // too long to go unacknowledged
 		before := m.Node("d").Query.Stats().Answered
 		wait := m.start("a", query.Request{})
 		m.Within(time.Second, "d to read", func() bool { return m.Node("d").Query.Stats().Answered > before })
