@@ -275,7 +275,7 @@ paths:
         - {name: within, in: query, description: "Only the nodes in a circle, as LAT,LON,METRES", schema: {type: string}, example: "48.8584,2.2945,300"}
         - {name: for, in: query, description: How long a message to a circle also reaches newcomers. At most 24h, schema: {$ref: "#/components/schemas/Duration"}}
       requestBody:
-        description: Up to 64 KiB. With `via` or `within` it must fit in one frame.
+        description: Up to 64 KiB.
         content: {application/octet-stream: {schema: {type: string, format: binary}}}
       responses:
         "200": {description: "On the air, or with `to` arrived. Empty unless ordered", content: {application/json: {schema: {$ref: "#/components/schemas/Place"}}}}
