@@ -23,7 +23,7 @@ import (
 var nextRelease = []struct{ file, mark, text string }{
 	{"../node/node.go", "\treturn n, nil\n", "n.greet()\n"},
 	{"../lease/slot/handoff.go", "\tif l.Mode != Roaming || out.wait <", "w.Bytes([]byte(s.env.Name))\n"},
-	{"../lease/slot/handoff.go", "\tif r.Err() != nil || l == nil || n >= l.Slots || to == 0",
+	{"../lease/slot/handoff.go", "\tif r.Err() != nil || l == nil || n >= l.Slots",
 		`if r.More() { s.env.Log.Info("a token signed by " + r.Text()) } else { s.env.Log.Info("an unsigned token") }` + "\n"},
 }
 
