@@ -33,13 +33,14 @@ func TestOnlyFixesCount(t *testing.T) {
 	}
 }
 
-// The log is one of gpsd's own tests, and is not part of this project.
-func TestColdBootOfARealReceiver(t *testing.T) {
-	text, err := os.ReadFile("../../../shared/inputs/gp-320fw-2019-04-07-coldboot.log.chk")
-	if err != nil {
-		t.Skip(err)
-	}
-	if got := fixesIn(t, string(text)); !slices.Equal(got, slices.Repeat([]device.Point{{Lat: 48.149988333, Lon: 11.584663333}}, 4)) {
+// A receiver that starts cold may claim a fix before it has a date, lose it, and report 1999.
+func TestColdBootGivesItsFixesWhateverTheDate(t *testing.T) {
+	const reports = `{"class":"TPV","mode":3,"lat":1,"lon":2}
+{"class":"TPV","mode":1,"time":"2019-04-07T00:00:10.000Z"}
+{"class":"TPV","mode":1,"time":"1999-08-22T00:00:11.000Z"}
+{"class":"TPV","mode":3,"time":"1999-08-22T00:00:12.000Z","lat":3,"lon":4}
+`
+	if got := fixesIn(t, reports); !slices.Equal(got, []device.Point{{Lat: 1, Lon: 2}, {Lat: 3, Lon: 4}}) {
 		t.Errorf("got %v", got)
 	}
 }
