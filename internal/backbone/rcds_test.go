@@ -15,7 +15,6 @@ import (
 	"manetd/internal/proto"
 	"manetd/internal/route"
 	"manetd/internal/testbed/history"
-	"manetd/internal/testbed/radio"
 	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim"
 	"manetd/internal/testbed/sim/simtest"
@@ -81,18 +80,6 @@ func TestMixedMeshCommunicatesAndSaysSo(t *testing.T) {
 	}
 }
 
-func hopsFrom(g radio.Graph, from int) []int {
-	hops := make([]int, len(g))
-	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
-		for _, next := range g[queue[0]] {
-			if hops[next] == 0 && int(next) != from {
-				hops[next], queue = hops[queue[0]]+1, append(queue, int(next))
-			}
-		}
-	}
-	return hops
-}
-
 // Cao's Theorem 9, with the two end hops that its proof leaves out.
 func TestFigureRoutesStayWithin3hPlus2(t *testing.T) {
 	graphs, routes, stretch, offBackbone := 20, 0, 0.0, uint64(0)
@@ -106,7 +93,7 @@ func TestFigureRoutesStayWithin3hPlus2(t *testing.T) {
 			net.Run(8 * time.Second)
 			for i := range 10 {
 				from, to := net.Hosts[i], net.Hosts[len(net.Hosts)-1-i/2]
-				shortest, hops := hopsFrom(net.Medium.Graph(net.Now()), from.Index)[to.Index], 0
+				shortest, hops := net.Medium.Graph(net.Now()).Hops(from.Index)[to.Index], 0
 				from.Do(func() {
 					from.Node.Route.Ping(to.Node.Env.ID, time.Second, func(p route.Pong, _ error) { hops = p.Hops })
 				})
@@ -153,13 +140,11 @@ type life struct {
 
 func live(t *testing.T, algorithm string, nodes int) (l life) {
 	s := scenario.New()
-	for _, setting := range []string{
-		"nodes.backbone=" + algorithm, fmt.Sprint("nodes.count=", nodes), "movement.width=1000", "movement.model=rwp", "movement.min_speed=0.1",
+	if err := s.Set(
+		"nodes.backbone="+algorithm, fmt.Sprint("nodes.count=", nodes), "movement.width=1000", "movement.model=rwp", "movement.min_speed=0.1",
 		"battery.drain=0.1", "battery.drain_connector=0.2", "battery.drain_dominator=0.5", "broadcast.rate=0.5", "duration=20m",
-	} {
-		if err := s.Set(setting); err != nil {
-			t.Fatal(err)
-		}
+	); err != nil {
+		t.Fatal(err)
 	}
 	w, err := s.Build()
 	if err != nil {

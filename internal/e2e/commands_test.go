@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"net"
@@ -45,7 +46,7 @@ func TestCommands(t *testing.T) {
 // exchange makes one HTTP request on a connection, and closes it.
 func exchange(t *testing.T, conn net.Conn, method, path, body string) (status int, answer string) {
 	t.Helper()
-	transport := &http.Transport{Dial: func(_, _ string) (net.Conn, error) { return conn, nil }, DisableKeepAlives: true}
+	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }, DisableKeepAlives: true}
 	request, err := http.NewRequestWithContext(t.Context(), method, "http://gateway:9268"+path, strings.NewReader(body))
 	succeed(t, err)
 	response, err := transport.RoundTrip(request)

@@ -72,11 +72,7 @@ func TestHardRadiosDoNotFlapNeighbors(t *testing.T) {
 		"short bursts": bursts("200ms"), "long bursts": bursts("2s"), "power saving": {"radio.power_save=200ms"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var options []simtest.Option
-			for _, s := range settings {
-				options = append(options, simtest.Set(s))
-			}
-			net := simtest.New(t, "a-b b-c c-a c-d d-e", options...)
+			net := simtest.New(t, "a-b b-c c-a c-d d-e", simtest.Set(settings...))
 			net.Run(30 * time.Second)
 			before := changes(net)
 			net.Throughout(5*time.Minute, "no link to come or go", func() bool { return changes(net) == before })

@@ -37,11 +37,6 @@ func (g Graph) explore(source int, hops []int) []int {
 	return reached
 }
 
-// Component returns the nodes that the source reaches, nearest first, itself included.
-func (g Graph) Component(source int) []int {
-	return g.explore(source, slices.Repeat([]int{Unreachable}, len(g)))
-}
-
 // Components returns the connected components, largest first, each in order of index.
 func (g Graph) Components() [][]int {
 	var all [][]int

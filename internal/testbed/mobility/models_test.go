@@ -25,7 +25,7 @@ func TestIndexAgreesWithDistances(t *testing.T) {
 
 func TestLargeFieldsStartConnected(t *testing.T) {
 	points, err := Area{5200, 5200}.ScatterConnected(seeded(), 1000, 250)
-	if err != nil || len(InRange(points, 250).Component(0)) != 1000 {
+	if err != nil || len(InRange(points, 250).Components()[0]) != 1000 {
 		t.Errorf("not connected: %v", err)
 	}
 	if _, err := (Area{1e6, 1e6}).ScatterConnected(seeded(), 20, 250); err == nil {

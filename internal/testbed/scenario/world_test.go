@@ -155,7 +155,7 @@ func TestModels(t *testing.T) {
 		}
 	}
 	w := mustBuild(t, "")
-	if len(w.NewMedium(radio.Host{}).Graph(w.End).Component(0)) != 30 || strings.Join(w.Voters, " ") != "n1 n2 n3 n4 n5" {
+	if len(w.NewMedium(radio.Host{}).Graph(w.End).Components()[0]) != 30 || strings.Join(w.Voters, " ") != "n1 n2 n3 n4 n5" {
 		t.Errorf("the default is not one mesh of 30 with the first five voting: %v", w.Voters)
 	}
 }

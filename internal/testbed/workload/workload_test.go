@@ -18,10 +18,8 @@ func play(t *testing.T, faults []scenario.Fault, settings ...string) (*history.H
 	s := scenario.Default()
 	s.Movement.Graph, s.Nodes.Voters = "a-b b-c c-a c-d", scenario.Names{"a", "b", "c"}
 	s.Duration, s.Grace, s.Fault = 10*time.Second, time.Minute, faults
-	for _, setting := range settings {
-		if err := s.Set(setting); err != nil {
-			t.Fatal(err)
-		}
+	if err := s.Set(settings...); err != nil {
+		t.Fatal(err)
 	}
 	w, err := s.Build()
 	if err != nil {

@@ -28,8 +28,10 @@ func Seed(seed uint64) Option { return option(func(c *config) { c.scenario.Seed 
 // Loss makes every link lose a share of frames.
 func Loss(share float64) Option { return option(func(c *config) { c.scenario.Radio.Loss = share }) }
 
-// Set changes a key of the scenario, as in "radio.collisions=true".
-func Set(setting string) Option { return func(c *config) error { return c.scenario.Set(setting) } }
+// Set changes keys of the scenario, as in "radio.collisions=true".
+func Set(settings ...string) Option {
+	return func(c *config) error { return c.scenario.Set(settings...) }
+}
 
 // Voters names the voters in place of the scenario's. With no names there are none.
 func Voters(names ...string) Option { return option(func(c *config) { c.voters = &names }) }
