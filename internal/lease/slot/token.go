@@ -161,10 +161,11 @@ func (l *Lock) Where(n int) Position {
 	return t.where
 }
 
-// Learn notes a position, and reports whether it was news.
+// Learn notes a position, and reports whether it was news. One that names no node
+// is not, or it would shut out the true position with the same fence.
 func (l *Lock) Learn(n int, p Position) bool {
 	t := &l.tokens[n]
-	if p.Fence <= t.where.Fence {
+	if p.Node == 0 || p.Fence <= t.where.Fence {
 		return false
 	}
 	t.where = p
