@@ -81,3 +81,12 @@ func TestRepairAfterSplitMergeAndRootLoss(t *testing.T) {
 	}
 	whole("the root's loss")
 }
+
+func TestNodesWithOneShortIDBothFindAPlace(t *testing.T) {
+	net := simtest.New(t, "a-b b-c c-d", simtest.Voters("a"), simtest.Configure(func(name string, cfg *node.Config) {
+		if name == "a" || name == "c" {
+			cfg.Boot = cfg.Boot&^0xffff | 1
+		}
+	}))
+	net.Within(5*time.Second, "a backbone", func() bool { return net.Node("d").Wave.Root() == net.ID("a") && treeSize(net) >= 3 })
+}

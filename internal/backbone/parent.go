@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"manetd/internal/neighbors"
+	"manetd/internal/proto"
 )
 
 // attach keeps this node under the best parent that cannot be its own
@@ -52,7 +53,7 @@ func (s *mcds) attach() {
 
 func (s *mcds) mayAdopt(n *neighbors.Neighbor, p place) bool {
 	switch {
-	case !s.placed(p) || p.layer >= maxLayer || p.parent == short(s.env.ID) && p.layer > 0:
+	case !s.placed(p) || p.layer >= maxLayer || s.surelyChild(n, p):
 		return false
 	case s.own.role == Inactive:
 		return p.role == Dominator
@@ -62,6 +63,12 @@ func (s *mcds) mayAdopt(n *neighbors.Neighbor, p place) bool {
 		return p.role == Dominator || p.layer <= s.own.layer
 	}
 	return p.layer <= s.lowest
+}
+
+// surelyChild is false where another of the neighbour's links has our short id.
+func (s *mcds) surelyChild(n *neighbors.Neighbor, p place) bool {
+	namesake := func(id proto.NodeID) bool { return id != s.env.ID && short(id) == p.parent }
+	return p.parent == short(s.env.ID) && p.layer > 0 && !slices.ContainsFunc(n.Links, namesake)
 }
 
 // score ranks parents. A dominator keeps its path to the root short. A leaf

@@ -139,8 +139,12 @@ type life struct {
 }
 
 func live(t *testing.T, algorithm string, nodes int) (l life) {
-	s := scenario.New()
+	s, level := scenario.New(), 100
+	if nodes > 200 {
+		level = 10 // so dense a mesh is slow to simulate
+	}
 	if err := s.Set(
+		fmt.Sprint("battery.level=", level),
 		"nodes.backbone="+algorithm, fmt.Sprint("nodes.count=", nodes), "movement.width=1000", "movement.model=rwp", "movement.min_speed=0.1",
 		"battery.drain=0.1", "battery.drain_connector=0.2", "battery.drain_dominator=0.5", "broadcast.rate=0.5", "duration=20m",
 	); err != nil {
