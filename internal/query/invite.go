@@ -27,7 +27,7 @@ func (s *Service) receiveInvite(from proto.NodeID, body []byte) (err error) {
 		}
 	}
 	p, st := q.peer(from), &q.stages[enrolling]
-	p.heard, p.level, p.distance, p.leaf = true, m.level, m.distance, m.entry != nil
+	p.heard, p.level, p.leaf = true, m.level, m.entry != nil
 	p.child = p.child || m.parent == s.env.ID
 	if parent := q.find(q.parent); parent != nil && q.merit(p) > q.merit(parent) && !st.opened && !st.closed && m.level+1 < maxLevel {
 		q.parent, q.level = from, m.level+1 // nobody knows our place yet
@@ -70,17 +70,18 @@ func (q *session) announceSoon() {
 		return
 	}
 	wait := q.s.scatter()
-	if !q.s.links.Neighbors.Relaying() {
+	if q.hops == 0 && !q.s.links.Neighbors.Relaying() {
 		wait += q.s.spread()
 	}
 	q.announce.Within(wait)
 }
 
 // sayInvite passes the invitation on. If it is news to no neighbour, it carries
-// our entry, and phase one is over here.
+// our entry, and phase one is over here. Under a limit of hops there are no such
+// savings: the scope needs the shortest ways, and every node's latest links.
 func (q *session) sayInvite() {
 	st := &q.stages[enrolling]
-	if !st.opened && !st.closed {
+	if !st.opened && !st.closed && q.hops == 0 {
 		q.sought = q.unreached()
 		sure := q.s.links.Neighbors.Up(q.parent)
 		if !q.yielded && q.level > 0 && (!sure || len(q.sought) > 0 && !q.s.links.Neighbors.Relaying()) {
@@ -110,12 +111,9 @@ func (q *session) heard(id proto.NodeID) bool {
 // unreached returns the neighbours that are beyond all invitations heard so far.
 // A node's parent is the first that it hears, so only these should become children.
 func (q *session) unreached() (ids []proto.NodeID) {
-	if q.atEdge() {
-		return nil
-	}
 	reached := func(n *neighbors.Neighbor) bool {
 		return q.heard(n.ID) || slices.ContainsFunc(q.peers, func(p *peer) bool {
-			return !p.leaf && n.Linked(p.id) && (q.hops == 0 || p.distance <= q.distance)
+			return !p.leaf && n.Linked(p.id)
 		})
 	}
 	for _, n := range q.s.links.Neighbors.All() {
@@ -127,12 +125,25 @@ func (q *session) unreached() (ids []proto.NodeID) {
 }
 
 // unheard returns the neighbours that may still turn out to be children.
-func (q *session) unheard() []proto.NodeID { return slices.DeleteFunc(slices.Clone(q.sought), q.heard) }
+func (q *session) unheard() []proto.NodeID {
+	ids := slices.Clone(q.sought)
+	if q.hops > 0 && !q.atEdge() {
+		for _, n := range q.s.links.Neighbors.All() {
+			if n.TwoWay {
+				ids = append(ids, n.ID)
+			}
+		}
+	}
+	return slices.DeleteFunc(ids, q.heard)
+}
 
 // inviteAgain repeats the invitation once, for neighbours that missed it or whose own we missed.
 func (q *session) inviteAgain() bool {
 	m := q.invite
-	if m.silent = q.unheard(); q.repeated || len(m.silent) == 0 {
+	if m.silent = q.unheard(); q.hops > 0 {
+		m.silent = q.unreached()
+	}
+	if q.repeated || q.atEdge() || len(m.silent) == 0 {
 		return false
 	}
 	q.repeated, m.silent = true, m.silent[:min(len(m.silent), maxSilent)]

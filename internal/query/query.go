@@ -5,8 +5,8 @@
 // all held at once.
 //
 // A result never claims a level that it did not reach. That rests on the order
-// of messages alone, never on a clock. Cost: for each node a multicast and two
-// reports, and nothing while nobody asks.
+// of messages alone, never on a clock. Cost: two frames for a leaf, four for a
+// node with children, and nothing while nobody asks.
 package query
 
 import (

@@ -42,7 +42,6 @@ type session struct {
 type peer struct {
 	id       proto.NodeID
 	level    int
-	distance int
 	leaf     bool
 	child    bool
 	reported [reading + 1]bool
