@@ -104,7 +104,7 @@ func moveLinks(mesh *sim.Sim, run *workload.Run, mean time.Duration) {
 		mesh.Medium.SetLink(radio.Link{From: b, To: a, State: state})
 	}
 	gap := func() time.Duration { return time.Duration(fmath.Exponential(random) * float64(mean)) }
-	for at := mesh.World.LoadStart + gap(); at < mesh.World.LoadEnd; at += gap() {
+	for at := mesh.World.LoadStart; at < mesh.World.LoadEnd; at += gap() {
 		mesh.After(at, func() {
 			run.Disturb("move a link")
 			a, b := draw(true)
