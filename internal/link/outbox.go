@@ -82,8 +82,7 @@ func (s *Service) post(p *peer, m message, byMulticast bool) {
 
 // Flush sends what the event has queued.
 func (s *Service) Flush() {
-	for i := 0; i < len(s.busy); i++ {
-		p := s.busy[i]
+	for _, p := range s.busy {
 		s.acknowledge(p)
 		s.pack(p, p.waiting)
 		clear(p.waiting)

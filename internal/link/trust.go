@@ -84,8 +84,7 @@ func (s *Service) challengeIfDue(p *peer, byMulticast bool) {
 	if p.nonce == 0 || now.Sub(p.nonceAt) > slowestRetry {
 		p.nonce, p.nonceAt = s.env.Rand.Uint64()|1, now
 	}
-	crowd := time.Duration(len(s.peers))
-	p.retryAt = now.Add(min((firstRetry+crowd*retryPerPeer)<<min(p.challenges, 10), slowestRetry))
+	p.retryAt = now.Add(min((firstRetry+time.Duration(len(s.peers))*retryPerPeer)<<min(p.challenges, 10), slowestRetry))
 	unhurried := p.challenges == 0 && byMulticast && len(p.waiting) == 0 && s.Unhurried != nil && s.Unhurried(p.id)
 	p.challenges++
 	var w proto.Writer

@@ -40,8 +40,8 @@ func (s *Service) interval() time.Duration {
 // Soon is the longest that HelloSoon waits. It grows with the crowd that may
 // want to say the same, and with the length of its lists.
 func (s *Service) Soon() time.Duration {
-	crowd := time.Duration(s.link.Crowd())
-	return min(2*helloGap+crowd*(time.Millisecond+crowd*50*time.Microsecond), calmInterval)
+	crowd := s.link.Crowd()
+	return min(2*helloGap+time.Duration(crowd*(1000+50*crowd))*time.Microsecond, calmInterval)
 }
 
 // HelloSoon sends the next hello within Soon.
