@@ -41,7 +41,8 @@ type sending struct {
 	undrained   int           // bytes sent since the radio's queue was last seen empty
 	draining    bool          // we are waiting to see that
 	quickest    time.Duration // that it has taken
-	slowdown    int           // in percent above the assumed cost
+	wasSlow     bool
+	slowdown    int // in percent above the assumed cost
 }
 
 type outgoing struct {
@@ -169,11 +170,14 @@ func (s *Service) watchRadio(sent int) {
 		}
 		s.links.Link.Send(n.ID, kindDrained, nil, proto.Bulk, func(bool) {
 			took := s.env.Since(began)
-			if s.quickest = min(s.quickest+s.quickest/64, max(took, time.Millisecond)); took > 2*s.quickest+burst {
+			s.quickest = min(s.quickest+s.quickest/64, max(took, time.Millisecond))
+			slow := took > 2*s.quickest+burst
+			if slow && s.wasSlow { // one late answer may be no queue at all
 				s.slowdown = min(s.slowdown*2+200, maxSlowdown)
-			} else {
-				s.slowdown = s.slowdown * 15 / 16
+			} else if !slow {
+				s.slowdown = s.slowdown * 7 / 8
 			}
+			s.wasSlow = slow
 			s.draining = false
 			s.pace.Within(0)
 		})

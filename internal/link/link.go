@@ -62,6 +62,7 @@ type Service struct {
 	challengesUntil proto.Time // paces challenges
 	gathered        []message
 	segments        uint64        // ever queued; a new channel counts on from here
+	strainUntil     proto.Time    // runs ahead of the clock while messages need retries
 	rtt             time.Duration // smoothed over all neighbours
 
 	outbox

@@ -18,6 +18,10 @@ const (
 	maxTimeout     = 400 * time.Millisecond
 	stampUnit      = 256 * time.Microsecond
 
+	strainEach  = 200 * time.Millisecond // that each message which needs a retry is remembered
+	strainShare = 40
+	maxStrain   = 60 * time.Millisecond
+
 	// A neighbour that is silent is given up soon. One that we still hear is
 	// more likely busy than gone.
 	triesIfSilent = 4
@@ -148,6 +152,11 @@ func (s *Service) timeout(ch *channels, c *sender) time.Duration {
 	for _, seg := range c.queue[:c.flying] {
 		wait += time.Duration(len(seg.data)) * 4 * time.Microsecond
 	}
+	if c.tries > 1 {
+		// Retries that keep coming mean a crowded channel more often than lost links.
+		wait += min(max(s.strainUntil.Sub(s.env.Now())-strainEach, 0)/strainShare, maxStrain)
+		wait = s.env.Between(wait*3/4, wait*5/4) // or hidden senders would collide again
+	}
 	return min(wait*time.Duration(max(c.tries-1, 1)), maxTimeout)
 }
 
@@ -160,7 +169,9 @@ func (s *Service) retry(p *peer, class proto.Class) {
 		s.abandon(p)
 		return
 	}
-	c.tries++
+	if c.tries++; c.tries == 2 {
+		s.strainUntil = min(max(s.strainUntil, s.env.Now()).Add(strainEach), s.env.Now().Add(strainShare*maxStrain))
+	}
 	p.channels.clean, p.channels.direct = 0, false
 	// The radio has already retried the unicast frame, so the first retries take
 	// the other way, which also costs one frame rather than eight if the peer has gone.

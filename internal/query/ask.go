@@ -275,7 +275,8 @@ func (a *ask) losePatience() {
 		a.endPhase()
 		return
 	}
-	wait := min(a.hold()/2<<a.recalls+time.Duration(len(likely))*a.s.step(), maxRecallGap)
+	// Not before all have had their turn, or the answers to two recalls would pile up.
+	wait := min(a.hold()/2<<a.recalls, maxRecallGap) + time.Duration(min(len(likely), maxRecalled))*min(a.s.step(), maxTurn)
 	if len(likely) == 0 {
 		wait /= 2
 	}

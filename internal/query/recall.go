@@ -11,6 +11,9 @@ import (
 // maxTurn is the most time that each recalled node gets to answer in.
 const maxTurn = 8 * time.Millisecond
 
+// maxRecalled bounds the answers that converge on the issuer at once.
+const maxRecalled = 64
+
 // sendRecall floods the names of nodes that the issuer lacks, as many as fit. If
 // there are more, the next recall starts elsewhere in the list.
 func (a *ask) sendRecall(nodes []proto.NodeID) {
@@ -23,7 +26,7 @@ func (a *ask) sendRecall(nodes []proto.NodeID) {
 	if a.phase == enrolling {
 		m.spec = a.invite.spec
 	}
-	room := min((flood.MaxBody-len(m.encode())-1)/4, len(nodes))
+	room := min((flood.MaxBody-len(m.encode())-1)/4, len(nodes), maxRecalled)
 	start := a.s.env.Rand.IntN(len(nodes) - room + 1)
 	m.nodes = nodes[start : start+room]
 	a.s.stats.Recalls++

@@ -138,11 +138,7 @@ func (q *session) sendUp(m report) {
 				break
 			}
 		}
-		// With no route at hand, a search would flood a mesh that may only be
-		// busy. The issuer's recall lays one.
-		if _, routed := q.s.links.Route.NextHop(q.id.issuer); routed || q.parent != 0 {
-			q.sendUp(m)
-		}
+		q.sendUp(m)
 		q.s.stats.Rerouted++
 	})
 }
@@ -150,7 +146,7 @@ func (q *session) sendUp(m report) {
 // sendStraight sends a report to the issuer, past the tree.
 func (s *Service) sendStraight(m report) {
 	if m.id.issuer != s.env.ID {
-		s.links.Route.Send(m.id.issuer, kindReport, m.encode(), proto.Normal)
+		s.links.Route.Reply(m.id.issuer, kindReport, m.encode(), proto.Normal)
 	} else if a := s.asks[m.id]; a != nil {
 		a.take(m)
 	}

@@ -80,12 +80,19 @@ type packet struct {
 
 	from     proto.NodeID // the neighbour that gave it to us
 	reroutes int
+	modest   bool // it is dropped rather than flooded for
 }
 
-const headerSize = 3 + 4 + 4 + 2
+const (
+	headerSize = 3 + 4 + 4 + 2
+	flagModest = 1 << 7 // beside the class
+)
 
 func (p packet) encode() []byte {
 	w := append(make(proto.Writer, 0, headerSize+len(p.body)), byte(p.kind), byte(p.class), byte(p.hops))
+	if p.modest {
+		w[1] |= flagModest
+	}
 	w.Node(p.src)
 	w.Node(p.dst)
 	w.Raw([]byte{byte(p.seq >> 8), byte(p.seq)})
@@ -95,7 +102,8 @@ func (p packet) encode() []byte {
 
 func decode(wire []byte) (p packet, err error) {
 	r := proto.NewReader(wire)
-	p.kind, p.class, p.hops = proto.Kind(r.Byte()), min(proto.Class(r.Byte()), proto.Bulk), int(r.Byte())
+	kind, class, hops := r.Byte(), r.Byte(), r.Byte()
+	p.kind, p.class, p.modest, p.hops = proto.Kind(kind), min(proto.Class(class&^flagModest), proto.Bulk), class&flagModest != 0, int(hops)
 	p.src, p.dst, p.seq, p.body = r.Node(), r.Node(), uint16(r.Byte())<<8|uint16(r.Byte()), r.Rest()
 	return p, r.Err()
 }
@@ -137,13 +145,23 @@ func (s *Service) Stats() Stats { return s.stats }
 // Send sends a message of up to MaxBody bytes. One to this node itself arrives
 // when the present event is over.
 func (s *Service) Send(to proto.NodeID, kind proto.Kind, body []byte, class proto.Class) {
+	s.send(packet{kind: kind, class: class, dst: to, body: body})
+}
+
+// Reply is Send for an answer to a flood. It is dropped where the path ends, and
+// never flooded: many nodes answer at once, and the asker can flood again.
+func (s *Service) Reply(to proto.NodeID, kind proto.Kind, body []byte, class proto.Class) {
+	s.send(packet{kind: kind, class: class, dst: to, body: body, modest: true})
+}
+
+func (s *Service) send(p packet) {
 	s.seq++
 	s.stats.Sent++
-	p := packet{kind: kind, class: class, src: s.env.ID, dst: to, seq: s.seq, body: body}
+	p.src, p.seq = s.env.ID, s.seq
 	switch {
-	case len(body) > MaxBody:
+	case len(p.body) > MaxBody:
 		s.links.Link.Count(link.DropOverflow)
-	case to == s.env.ID:
+	case p.dst == s.env.ID:
 		s.env.After(0, func() { s.links.Link.CountError(s.deliver(p)) })
 	default:
 		s.forward(p)

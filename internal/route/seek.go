@@ -72,8 +72,9 @@ func (s *Service) seek(p packet) {
 		}
 		return
 	}
-	if p.kind == kindFound {
-		return // or two nodes could flood for each other in turn for ever
+	if p.modest {
+		s.links.Link.Count(link.DropNoRoute)
+		return
 	}
 	f := s.open[p.dst]
 	if s.heldBytes > maxHeldBytes || f == nil && len(s.open) >= maxSearches || f != nil && len(f.held) >= maxHeld {
@@ -142,7 +143,7 @@ func (s *Service) receiveSeek(m flood.Message) (relay bool, err error) {
 		s.learn(p.src, m.Via, p.hops, true)
 	}
 	err = s.deliver(p)
-	s.Send(m.Origin, kindFound, nil, proto.Urgent)
+	s.Reply(m.Origin, kindFound, nil, proto.Urgent)
 	// Others hold back their floods by now, so show them all the way.
 	if s.env.Since(s.soughtAt) < 2*maxSeekWait && s.env.Since(s.shownAt) > firstSeekWait {
 		s.shownAt = s.env.Now()
