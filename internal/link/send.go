@@ -19,8 +19,8 @@ const (
 	stampUnit      = 256 * time.Microsecond
 
 	strainEach  = 200 * time.Millisecond // that each message which needs a retry is remembered
-	strainShare = 40
-	maxStrain   = 60 * time.Millisecond
+	strainShare = 20
+	maxStrain   = 150 * time.Millisecond
 
 	// A neighbour that is silent is given up soon. One that we still hear is
 	// more likely busy than gone.
@@ -154,15 +154,21 @@ func (s *Service) timeout(ch *channels, c *sender) time.Duration {
 	}
 	if c.tries > 1 {
 		// Retries that keep coming mean a crowded channel more often than lost links.
-		wait += min(max(s.strainUntil.Sub(s.env.Now())-strainEach, 0)/strainShare, maxStrain)
+		wait += s.strain()
 		wait = s.env.Between(wait*3/4, wait*5/4) // or hidden senders would collide again
 	}
 	return min(wait*time.Duration(max(c.tries-1, 1)), maxTimeout)
 }
 
+// strain is zero until several messages have needed retries within a second.
+func (s *Service) strain() time.Duration {
+	return max(s.strainUntil.Sub(s.env.Now())-2*strainEach, 0) / strainShare
+}
+
 func (s *Service) retry(p *peer, class proto.Class) {
 	c := &p.channels.out[class]
-	if c.tries >= triesIfHeard || c.tries >= triesIfSilent && p.heard <= c.triedAt {
+	silent := p.heard <= c.triedAt && (s.strain() < minTimeout || s.env.Since(p.heard) > pathFor)
+	if c.tries >= triesIfHeard || c.tries >= triesIfSilent && silent {
 		s.stats.Failures++
 		p.pathAt = 0
 		tell(s.onFailure, p.id)

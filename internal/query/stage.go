@@ -101,7 +101,7 @@ func (st *stage) add(m report) {
 	st.pending.answers = append(st.pending.answers, m.answers...)
 	st.pending.totals = st.q.aggregate.merge(st.pending.totals, m.totals)
 	if st.closed || st.pending.size() > fullReport {
-		st.late.Within(st.q.s.spread() / 2) // to gather what else is late
+		st.late.Within(st.q.s.spread()/2 + 2*max(st.q.s.step()-10*time.Millisecond, 0)) // to gather what else is late
 	}
 }
 

@@ -191,7 +191,7 @@ func (s *Service) Problems() (problems []proto.Problem) {
 }
 
 // WellConnected reports whether a node is a member of a mesh that has settled,
-// in which we have several good links.
+// in which we have several good links. In a crowd, handshakes share frames anyway.
 func (s *Service) WellConnected(id proto.NodeID) bool {
 	good := 0
 	for _, n := range s.neighbors.All() {
@@ -200,5 +200,5 @@ func (s *Service) WellConnected(id proto.NodeID) bool {
 		}
 	}
 	_, member := s.Member(id)
-	return member && good >= 4 && s.env.Since(s.env.Started) > restartOverlap
+	return member && good >= 4 && good <= 16 && s.env.Since(s.env.Started) > restartOverlap
 }
