@@ -14,6 +14,9 @@ const maxTurn = 8 * time.Millisecond
 // maxRecalled bounds the answers that converge on the issuer at once.
 const maxRecalled = 64
 
+// maxTests bounds the tests of links that one recall sets off, as each node reckons them.
+const maxTests = 128
+
 // sendRecall floods the names of nodes that the issuer lacks, as many as fit. If
 // there are more, the next recall starts elsewhere in the list.
 func (a *ask) sendRecall(nodes []proto.NodeID) {
@@ -66,7 +69,8 @@ func (q *session) recalled(m recall) {
 			}
 		})
 	}
-	if m.phase == reading {
+	// If many are missing the air is crowded, and every neighbour of each testing its link would jam it.
+	if m.phase == reading || len(m.nodes)*len(q.leads) > maxTests {
 		return
 	}
 	// A first entry leaves out the neighbours that others should have reached.
