@@ -142,6 +142,7 @@ func (s *Service) receivePulse(m flood.Message, age time.Duration) (relay bool, 
 	}
 	s.follow(p.claim)
 	s.pulse.After(rootTimeout + s.env.Between(0, Period/2))
+	s.overdue.After(p.period + Period/3)
 	s.catchUp(p, m.Via)
 	s.begin(p, m)
 	if same && !seen.Present && s.round.index >= 0 && s.overlooked == 1 {
@@ -157,8 +158,8 @@ func (s *Service) receivePulse(m flood.Message, age time.Duration) (relay bool, 
 	return true, nil
 }
 
-// missed asks a neighbour for a pulse that its echo shows we did not get, or
-// that comes from another root, which may be the better one.
+// missed asks a neighbour for a pulse that is overdue, that its echo shows we did
+// not get, or that comes from another root, which may be the better one.
 func (s *Service) missed(neighbor proto.NodeID) {
 	if s.env.Since(s.askedAt) > 3*s.neighbors.Soon() && s.neighbors.Up(neighbor) {
 		s.askedAt = s.env.Now()

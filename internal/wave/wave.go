@@ -105,6 +105,7 @@ type Service struct {
 
 	pulse      *proto.Timer // the root's next pulse, or when to stop waiting for one
 	echo       *proto.Timer
+	overdue    *proto.Timer
 	late       *proto.Timer
 	askedAt    proto.Time
 	overlooked int // echoes in a row that the root missed
@@ -123,6 +124,7 @@ func New(env *proto.Env, links *link.Service, near *neighbors.Service, floods *f
 	s.pulse = env.After(env.Between(100*time.Millisecond, 300*time.Millisecond), s.pulseDue)
 	s.echo = env.NewTimer(s.sendEcho)
 	s.late = env.NewTimer(s.sendLate)
+	s.overdue = env.NewTimer(func() { s.missed(s.round.upstream) })
 	s.fetch = env.NewTimer(s.askForMembers)
 	floods.Handle(kindPulse, func(m flood.Message) (bool, error) { return s.receivePulse(m, 0) })
 	links.Handle(kindEcho, s.receiveEcho)
