@@ -226,6 +226,9 @@ func (s *Service) serveEnlist(from proto.NodeID, body []byte, reply func([]byte)
 		reply(outcome(changeRefused, 0, fmt.Sprintf("it belongs to cluster %s, not %s", s.table.cluster, cluster)))
 	case !same || s.table.index < index: // it must first see whether an old seat of its is gone
 		reply(outcome(changeRetry, 0, ""))
+	case s.voting.unseatedAt != 0:
+		s.retire()
+		reply(outcome(changeRetry, 0, ""))
 	default:
 		s.raft.Enlist(func(id uint64) { reply(outcome(changeDone, id, "")) })
 	}

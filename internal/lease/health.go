@@ -226,7 +226,7 @@ type Stats struct {
 func (s *Service) Stats() Stats {
 	stats := s.stats
 	stats.Term, stats.LiveSessions = max(s.leader.term, s.replica().term), len(s.replica().sessions)
-	stats.Voting = s.seated() && s.raft.Base() > 0
+	stats.Voting = s.seated() && s.raft.Base() > 0 && s.voting.unseatedAt == 0
 	stats.Remaining = max(s.own.expiry.Sub(s.env.Now()), 0)
 	return stats
 }

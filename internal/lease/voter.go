@@ -24,6 +24,7 @@ type voting struct {
 	highest           uint64 // the highest term of any seat that this boot has had in the cluster
 	promisedTerm      uint64
 	promised, earlier proto.Time // the latest promise, and the latest in an earlier term
+	unseatedAt        uint64     // the index at which we saw our seat gone, while we still keep it
 	rolledBack        bool
 }
 
@@ -171,10 +172,22 @@ func (s *Service) checkSeat() {
 		return
 	}
 	_, votes := s.table.seatOf(s.raft.ID())
-	if !s.seated() || !votes && s.raft.Base() > 0 && s.table.index >= s.raft.Base() {
-		s.env.Log.Info("this node is no longer a voter")
-		s.raft.Retire()
+	if s.seated() && (votes || s.raft.Base() == 0 || s.table.index < s.raft.Base()) {
+		return
 	}
+	// The one voter that is left may crash before it knows that it is alone, and
+	// then needs our vote. A later entry shows that it knows.
+	if v := &s.voting; s.seated() && len(s.table.voters) == 1 && (v.unseatedAt == 0 || v.unseatedAt == s.table.index) {
+		v.unseatedAt = s.table.index
+		return
+	}
+	s.retire()
+}
+
+func (s *Service) retire() {
+	s.env.Log.Info("this node is no longer a voter")
+	s.voting.unseatedAt = 0
+	s.raft.Retire()
 }
 
 // heardLeader puts off the next election.
@@ -204,7 +217,7 @@ func (s *Service) turn() time.Duration {
 // lengthening intervals.
 func (s *Service) watchLeader() {
 	v := &s.voting
-	if !s.seated() || s.lead != nil || s.halted != nil {
+	if !s.seated() || s.lead != nil || s.halted != nil || v.unseatedAt != 0 {
 		return
 	}
 	v.tries++

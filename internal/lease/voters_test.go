@@ -153,10 +153,21 @@ func TestARemovedFounderNeverFoundsAgain(t *testing.T) {
 	m := newMesh(t, "a-b", "a").steady()
 	m.must(m.addVoter("a", "b"))
 	m.must(m.removeVoter("a", "a"))
+	m.must(m.propose("b", "an entry after the removal, upon which a deletes its log"))
 	m.Run(time.Second)
 	m.Partition("a")
 	m.Restart("a")
 	m.Throughout(20*time.Second, "no cluster on a", func() bool { return m.at("a").Cluster() == 0 })
+}
+
+func TestTheLastVoterButOneCanBeAddedAgainAtOnce(t *testing.T) {
+	m := newMesh(t, "a-b", "a b").steady()
+	m.must(m.removeVoter("a", "b"))
+	m.must(m.addVoter("a", "b"))
+	m.Run(time.Second)
+	if !m.at("b").Stats().Voting {
+		t.Error("b does not vote")
+	}
 }
 
 func TestBadChangesAreRefusedAndChangeNothing(t *testing.T) {
