@@ -102,7 +102,12 @@ func (l *LockRequest) Next() (LockEvent, error) {
 }
 
 // Close leaves the queue, or frees a leased slot. It may be called while Next waits.
-func (l *LockRequest) Close() error { return l.conn.Close() }
+func (l *LockRequest) Close() error {
+	// A child that is being started holds a copy of the socket, which would delay
+	// the hang-up. These fail only if it is closed already.
+	_, _ = l.conn.CloseRead(), l.conn.CloseWrite()
+	return l.conn.Close()
+}
 
 // usableMargin is the least time that a new holder gets before it must stop.
 const usableMargin = StopMargin + 200*time.Millisecond
@@ -171,7 +176,7 @@ func (c *Client) LockDetached(ctx context.Context, name string, opts LockOptions
 	if err != nil {
 		return nil, err
 	}
-	defer l.Close()
+	defer l.conn.Close() // our copy alone
 	conn, err := l.conn.File()
 	if err != nil {
 		return nil, err
