@@ -39,6 +39,9 @@ func (w *watch) changed(t Threshold) bool {
 // readValues ends the watch, and returns this node's share of the result.
 func (q *session) readValues() report {
 	a := answer{who: q.self}
+	if a.node != 0 {
+		a.name = q.s.env.Name
+	}
 	values := make([]Value, len(q.keys))
 	var failure error
 	for i, key := range q.keys {

@@ -121,7 +121,7 @@ func (a *ask) scope() []named {
 	slices.Sort(ids)
 	var scope []named
 	for _, id := range slices.Compact(ids) {
-		name := cmp.Or(a.roll[id].name, a.joined[id].name, names[id])
+		name := cmp.Or(a.roll[id].name, a.joined[id].name, a.answers[id].name, names[id])
 		if name == "" {
 			name = a.s.links.Wave.NameOf(id)
 		}

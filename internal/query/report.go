@@ -90,6 +90,7 @@ const (
 // answer is what one node says in phase two.
 type answer struct {
 	who
+	name    string // unless it goes by its place: its entry may never reach the issuer
 	outcome outcome
 	changed bool
 	has     uint64 // a bit for each key
@@ -105,7 +106,9 @@ const (
 )
 
 func (a answer) encode(w *proto.Writer) {
-	a.who.encode(w)
+	if a.who.encode(w); a.node != 0 {
+		w.Text(a.name)
+	}
 	head := a.has<<hasShift | uint64(a.outcome)
 	if a.changed {
 		head |= flagChanged
@@ -122,7 +125,11 @@ func (a answer) encode(w *proto.Writer) {
 }
 
 func decodeAnswer(r *proto.Reader) answer {
-	a, head := answer{who: decodeWho(r)}, r.Uint()
+	a := answer{who: decodeWho(r)}
+	if a.node != 0 {
+		a.name = r.Name()
+	}
+	head := r.Uint()
 	a.outcome, a.changed, a.has = outcome(head&outcomeMask), head&flagChanged != 0, head>>hasShift
 	if a.outcome > failed {
 		r.Fail()
@@ -160,7 +167,7 @@ func (m report) size() int {
 		n += e.size()
 	}
 	for _, a := range m.answers {
-		n += 8 + len(a.cause)
+		n += 8 + len(a.name) + len(a.cause)
 		for _, v := range a.values {
 			n += 3 + len(v.JSON)
 		}
