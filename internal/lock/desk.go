@@ -185,7 +185,7 @@ func (d *desk) explain(c *Claim) {
 	reason, hopeless := d.why(c)
 	reason = cmp.Or(d.schedulersReason(c), reason)
 	switch {
-	case waited < quietWait:
+	case waited < quietWait || c.doubting: // a refusal must not come after word that the claim waits
 	case c.req.Try && hopeless:
 		c.refuse(slot.Errorf(ErrBusy, "lock %s is not free: %s", d.name, reason))
 	case c.req.Try && waited >= tryLimit:
