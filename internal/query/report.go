@@ -3,6 +3,7 @@ package query
 import (
 	"encoding/json"
 
+	"manetd/internal/link"
 	"manetd/internal/proto"
 	"manetd/internal/wave"
 )
@@ -60,7 +61,7 @@ func (e entry) encode(w *proto.Writer) {
 	}
 	w.Uint(e.edition)
 	w.Text(e.name)
-	writeNodes(w, e.leads)
+	w.Nodes(e.leads)
 	w.Set(e.places)
 }
 
@@ -70,7 +71,7 @@ func decodeEntry(r *proto.Reader) entry {
 		e.edition = 1
 		return e
 	}
-	e.name, e.leads, e.places = r.Text(), readNodes(r), r.Set()
+	e.name, e.leads, e.places = r.Text(), r.Nodes(link.MaxReliable), r.Set()
 	if e.name != "" && proto.CheckName("node", e.name) != nil {
 		r.Fail()
 	}

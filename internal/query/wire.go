@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"manetd/internal/link"
 	"manetd/internal/proto"
 )
 
@@ -34,20 +35,6 @@ const (
 // A float's low bytes are mostly zero, so reversed it makes a short varint.
 func writeFloat(w *proto.Writer, v float64) { w.Uint(bits.ReverseBytes64(math.Float64bits(v))) }
 func readFloat(r *proto.Reader) float64     { return math.Float64frombits(bits.ReverseBytes64(r.Uint())) }
-
-func writeNodes(w *proto.Writer, ids []proto.NodeID) {
-	w.Count(len(ids))
-	for _, id := range ids {
-		w.Node(id)
-	}
-}
-
-func readNodes(r *proto.Reader) (ids []proto.NodeID) {
-	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
-		ids = append(ids, r.Node())
-	}
-	return ids
-}
 
 func (q spec) encode() (w proto.Writer) {
 	w.Count(len(q.keys))
@@ -102,7 +89,7 @@ func (m invite) encode() proto.Writer {
 	w.Count(m.level)
 	w.Count(m.distance)
 	w.Bytes(m.spec)
-	writeNodes(&w, m.silent)
+	w.Nodes(m.silent)
 	if w.Bool(m.entry != nil); m.entry != nil {
 		m.entry.encode(&w)
 	}
@@ -110,7 +97,7 @@ func (m invite) encode() proto.Writer {
 }
 
 func decodeInvite(r *proto.Reader) invite {
-	m := invite{id: decodeID(r), parent: r.Node(), level: r.Count(maxLevel), distance: r.Count(maxLevel), spec: r.Bytes(), silent: readNodes(r)}
+	m := invite{id: decodeID(r), parent: r.Node(), level: r.Count(maxLevel), distance: r.Count(maxLevel), spec: r.Bytes(), silent: r.Nodes(link.MaxReliable)}
 	if r.Bool() {
 		m.entry = new(decodeEntry(r))
 	}
@@ -129,12 +116,12 @@ type recall struct {
 func (m recall) encode() proto.Writer {
 	w := m.id.encode()
 	w.Byte(byte(m.phase))
-	writeNodes(&w, m.nodes)
+	w.Nodes(m.nodes)
 	w.Bool(m.again)
 	w.Bytes(m.spec)
 	return w
 }
 
 func decodeRecall(r *proto.Reader) recall {
-	return recall{decodeID(r), phase(r.Count(int(reading))), readNodes(r), r.Bool(), r.Bytes()}
+	return recall{decodeID(r), phase(r.Count(int(reading))), r.Nodes(link.MaxReliable), r.Bool(), r.Bytes()}
 }
