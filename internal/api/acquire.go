@@ -146,7 +146,7 @@ func (s *Server) lockEvent(e lock.Event) client.LockEvent {
 	case lock.Granted, lock.Renewed:
 		line.Slot, line.Fence, line.Mode = &e.Slot, e.Fence, e.Mode.String()
 		if e.Mode == lock.Leased {
-			line.ExpiresBoottimeNS = max(s.Clock.Boottime(e.Expires), 1) // 0 would mean never
+			line.ExpiresBoottimeNS = max(s.Clock.Deadline(e.Expires), 1) // 0 would mean never
 		}
 	case lock.Refused:
 		line.Error, line.Status = e.Err.Error(), lockStatus(e.Err)

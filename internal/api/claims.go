@@ -6,6 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"manetd/client"
+	"manetd/internal/hostclock"
+	"manetd/internal/lease"
 	"manetd/internal/lease/slot"
 	"manetd/internal/lock"
 	"manetd/internal/metrics"
@@ -32,6 +35,7 @@ type claim struct {
 	env    *proto.Env
 	inner  *lock.Claim
 	timer  *proto.Timer // the timeout, and later the end of an evicted grant
+	again  *proto.Timer // tells the expiry anew
 	since  proto.Time   // of the request, and later of the grant
 	reason string       // why it waits
 	grant  lock.Event   // with the latest expiry that the client was sent; zero while waiting
@@ -60,6 +64,7 @@ func (c *claim) open(n *node.Node, req lock.Request, timeout time.Duration) {
 		}
 		c.close()
 	})
+	c.again = n.Env.NewTimer(func() { c.notify(lock.Event{Kind: lock.Renewed, Expires: c.grant.Expires}) })
 	if timeout > 0 {
 		c.timer.After(timeout)
 	}
@@ -88,6 +93,18 @@ func (c *claim) notify(e lock.Event) {
 		return
 	}
 	c.post(e)
+	if e.Kind != lock.Waiting && e.Mode == lock.Leased {
+		c.remind()
+	}
+}
+
+// remind tells a holder its expiry once more, just before it would stop. The last
+// one allowed for slewing all through the lease, and little of that is left now.
+func (c *claim) remind() {
+	const spare = 100 * time.Millisecond
+	if at := c.grant.Expires.Add(-client.StopMargin - hostclock.Slewed(lease.Length) - spare); at > c.env.Now() {
+		c.again.At(at)
+	}
 }
 
 func (c *claim) refuse(err error) {
@@ -111,6 +128,7 @@ func (c *claim) close() {
 	delete(c.table.open, c)
 	c.ended = true
 	c.timer.Stop()
+	c.again.Stop()
 	c.inner.Close()
 	if c.grant.Kind != 0 {
 		c.table.times.Held(c.grant.Mode, c.env.Since(c.since))

@@ -166,6 +166,28 @@ func TestGrantContextEndsBeforeTheGrant(t *testing.T) {
 	}
 }
 
+func TestAHolderThatIsCutOffGetsNearlyAllOfItsLease(t *testing.T) {
+	m := startLocks(t)
+	held, err := m.Client("x").RequestLock(m.Context(), "door", client.LockOptions{})
+	m.ok(err)
+	defer held.Close()
+	var expires, least time.Duration
+	for e := (client.LockEvent{}); e.Event != client.LockLost; {
+		e, err = held.Next()
+		if m.ok(err); e.Event == client.LockGranted {
+			m.Partition("x")
+		}
+		if e.ExpiresBoottimeNS != 0 {
+			expires = time.Duration(e.ExpiresBoottimeNS)
+			least = expires - client.Boottime()
+		}
+	}
+	// A renewal has over 3 s left, so only the reminder can have come this late.
+	if over := client.Boottime() - expires; least > 2*client.StopMargin || over < 100*time.Millisecond {
+		t.Errorf("the last expiry came with %v left, and the lease ended %v after it", least, over)
+	}
+}
+
 func TestThousandLocksAtOnce(t *testing.T) {
 	m := startLocks(t)
 	ctx := m.Context()

@@ -123,6 +123,19 @@ func (c *Clock) Boottime(t proto.Time) int64 {
 	return now.Boottime + c.skew.remove(t) - c.skew.remove(now.Local)
 }
 
+// Deadline returns a reading that the host's CLOCK_BOOTTIME reaches no later than
+// the local clock reaches t, however it is slewed from now on.
+func (c *Clock) Deadline(t proto.Time) int64 {
+	now := c.Read()
+	left := c.skew.remove(t) - c.skew.remove(now.Local)
+	return now.Boottime + left - int64(Slewed(time.Duration(max(left, 0))))
+}
+
+// Slewed returns the most that a time daemon can hold the host's clocks back in d.
+// adjtimex(2) takes a tick that is a tenth short, of which chrony uses 8.3 % by
+// default, and the kernel's own loop works off at most an eighth of a second in one.
+func Slewed(d time.Duration) time.Duration { return d / 8 }
+
 // WallOffset is what to add to the local clock to get this node's idea of Unix
 // time in nanoseconds: the host's wall clock, with the same skew.
 func (c *Clock) WallOffset() int64 {

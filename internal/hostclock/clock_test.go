@@ -140,3 +140,20 @@ func TestAlarmRingsForItsLatestSetting(t *testing.T) {
 		t.Error("never rang")
 	}
 }
+
+func TestADeadlineComesInTimeHoweverTheHostIsSlewed(t *testing.T) {
+	const lease = 5 * time.Second
+	for _, slew := range []float64{0, -0.083334, -0.101, 0.101} { // none, chrony's default, the kernel's limits
+		h, c := start(t, Skew{Offset: time.Hour, PPM: -40})
+		end := c.Now().Add(lease)
+		deadline := c.Deadline(end)
+		h.slew = slew
+		h.pass(lease * 3 / 4)
+		if h.monotonic >= deadline || c.Deadline(end) <= deadline {
+			t.Errorf("slew %v: the deadline is needlessly early, or a second one is no later", slew)
+		}
+		if h.pass(end.Sub(c.Now())); h.monotonic < deadline {
+			t.Errorf("slew %v: the lease is over, and the deadline is %v away", slew, time.Duration(deadline-h.monotonic))
+		}
+	}
+}
