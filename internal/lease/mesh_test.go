@@ -101,7 +101,8 @@ func (m *mesh) attach(name string) (err error) {
 	}
 	m.Do(name, func(n *node.Node) {
 		var s *lease.Service
-		if s, err = lease.New(n.Env, cfg, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route}, h.Disk); err != nil {
+		date := func() int64 { return n.Clock.Read(n.Env.Now()).Mesh }
+		if s, err = lease.New(n.Env, cfg, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route, Date: date}, h.Disk); err != nil {
 			return
 		}
 		n.Lease = s

@@ -17,6 +17,9 @@ const (
 	// epochLeap puts a recovered cluster's epochs above any that the lost voters
 	// gave out after this replica last heard from them.
 	epochLeap = 1 << 26
+	// The date adds epochsPerSecond from dateOrigin on, and up to half of all epochs.
+	epochsPerSecond = 2
+	dateOrigin      = 1767225600 // 2026-01-01, in Unix seconds
 )
 
 // Recover founds a new cluster on the newest replica in reach, with this node as
@@ -58,7 +61,7 @@ func (s *Service) Recover(done func(error)) {
 		case s.Index() < s.log.target:
 		case s.table == nil:
 			return finish(refusal("no node in reach remembers a cluster, so there is nothing to recover: start the voters with empty state directories to found a new one"))
-		case s.table.epoch+2*epochLeap >= 1<<EpochBits || len(s.table.retired) >= maxRetired:
+		case s.recoveredEpoch()+epochLeap >= 1<<EpochBits || len(s.table.retired) >= maxRetired:
 			return finish(refusal("another recovery would run the fences past 2^53: found a new cluster, and reset the fences that resources remember"))
 		default:
 			cluster = s.refound()
@@ -82,6 +85,17 @@ func (s *Service) onSurvey(m flood.Message) (relay bool, err error) {
 	return true, nil
 }
 
+// recoveredEpoch returns where a recovered cluster's epochs start. The same replica
+// may have been recovered before, by nodes that are gone too. Only the date can
+// put this recovery above that one, and a wrong date never makes the leap shorter.
+func (s *Service) recoveredEpoch() uint64 {
+	epoch := s.table.epoch + epochLeap
+	if dated := (s.links.Date()/int64(time.Second) - dateOrigin) * epochsPerSecond; dated > 0 && dated < 1<<(EpochBits-1) {
+		return max(epoch, uint64(len(s.table.retired)+1)*epochLeap+uint64(dated))
+	}
+	return epoch
+}
+
 // refound carries the table over, sessions and all. Nobody takes those up; the
 // new leader ends them in one view when their leases are surely over.
 func (s *Service) refound() ClusterID {
@@ -90,7 +104,7 @@ func (s *Service) refound() ClusterID {
 	t.cluster, t.retired = s.newCluster(), append(slices.Clone(t.retired), t.cluster)
 	t.index++
 	t.term = max(t.term, s.leader.term, s.raft.Term()) + 1
-	t.epoch += epochLeap
+	t.epoch = s.recoveredEpoch()
 	t.recovering, t.voters = true, []seat{{self, s.env.Name}}
 	s.env.Log.Warn("forcing a recovery", "retired", s.table.cluster, "cluster", t.cluster)
 	s.establish(&t, self, s.machine.Snapshot())

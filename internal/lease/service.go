@@ -37,6 +37,7 @@ type Links struct {
 	Flood *flood.Service
 	Wave  *wave.Service
 	Route *route.Service
+	Date  func() int64 // Unix nanoseconds, right or not; only a forced recovery asks
 }
 
 // Service is one node's session, its replica and, on a voter, its vote.

@@ -222,6 +222,28 @@ func TestForcedRecovery(t *testing.T) {
 	m.wantVoters("e", "a c")
 }
 
+func TestASecondRecoveryThatMissedTheFirstRepeatsNoEpoch(t *testing.T) {
+	m := newMesh(t, clique, "a b c").steady()
+	for _, name := range []string{"a", "b", "e"} {
+		m.Crash(name)
+	}
+	m.Run(10 * time.Second)
+	m.must(m.await("c", (*lease.Service).Recover))
+	m.ready()
+	for range 20 {
+		m.must(m.propose("d", "lost"))
+	}
+	epoch := m.ledgers["d"].epoch
+	m.Crash("c")
+	m.Crash("d")
+	m.Restart("b")
+	m.Run(10 * time.Second)
+	m.must(m.await("b", (*lease.Service).Recover))
+	if got := m.ledgers["b"].epoch; got <= epoch {
+		t.Fatalf("the second recovery is at epoch %d, and the first reached %d", got, epoch)
+	}
+}
+
 func TestRecoveryNeedsSomethingToRecover(t *testing.T) {
 	m := newMesh(t, "a-b", "")
 	m.wantRefusal(m.await("a", (*lease.Service).Recover), "nothing to recover")

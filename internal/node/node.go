@@ -107,7 +107,8 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.provideDevice()
 	n.provideTopology()
 	leases := lease.Config{Voters: cfg.Voters, State: lease.StateID(cfg.StateID), DiskFault: cfg.DiskFault, Fault: cfg.LeaseFault}
-	if n.Lease, err = lease.New(env, leases, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route}, disk); err != nil {
+	date := func() int64 { return n.Clock.Read(env.Now()).Mesh }
+	if n.Lease, err = lease.New(env, leases, lease.Links{Flood: n.Flood, Wave: n.Wave, Route: n.Route, Date: date}, disk); err != nil {
 		return nil, err
 	}
 	n.Stations = proxy.NewStations(env, n.Link, n.Neighbors, n.Wave)
