@@ -23,8 +23,8 @@ const (
 	fileName = "state.db"
 	// maxQueued bounds the bytes that wait for a disk that has stalled.
 	maxQueued = 16 << 20
-	// settleAfter is the quiet time before a write is followed by an empty one.
-	settleAfter = time.Second
+	// retryAfter is how often a disk that has failed is tried while nothing is written.
+	retryAfter = time.Second
 )
 
 var errBacklog = fmt.Errorf("over %d bytes wait for the disk, which has stalled", maxQueued)
@@ -83,7 +83,10 @@ func (s *Store) open(name string) (err error) {
 		return err
 	}
 	if _, err := os.Stat(s.path()); !errors.Is(err, os.ErrNotExist) {
-		return s.load(name)
+		if err = s.load(name); err == nil {
+			_ = s.commit(nil) // the last run may have died half way through one; Run tries again
+		}
+		return err
 	}
 	s.self = identity{Version: version, Name: name, ID: max(rand.Uint64(), 1)}
 	if s.failure = s.create(); isFull(s.failure) {
@@ -131,39 +134,31 @@ func (s *Store) Write(batch []proto.Record, done func(error)) {
 // Run writes what is queued until the context ends, and then what is left.
 // It hands each write's done to onLoop.
 func (s *Store) Run(ctx context.Context, onLoop func(func())) {
-	// bbolt falls back on the commit before if the newest root is damaged. An
-	// empty commit makes both the same, so damage cannot roll the state back.
-	// The last run may have been cut off before its own. It also finds out when a
-	// failed disk works again.
-	settle := time.NewTimer(0)
-	defer settle.Stop()
-	unsettled := true
 	for {
+		var retry <-chan time.Time
+		if s.failure != nil && s.fault == nil { // only this goroutine sets it
+			retry = time.After(retryAfter)
+		}
 		select {
 		case <-s.wake:
-			unsettled = s.flush(onLoop) || unsettled
-			settle.Reset(settleAfter)
-		case <-settle.C:
-			if unsettled = s.commit(nil) != nil; unsettled && s.fault == nil {
-				settle.Reset(settleAfter)
-			}
+			s.flush(onLoop)
+		case <-retry:
+			_ = s.commit(nil) // Problems tells how it went
 		case <-ctx.Done():
-			if s.flush(onLoop) || unsettled {
-				_ = s.commit(nil) // what matters is already synced
-			}
+			s.flush(onLoop)
 			return
 		}
 	}
 }
 
-// flush commits all waiting batches at once, and reports whether there were any.
-func (s *Store) flush(onLoop func(func())) bool {
+// flush commits all waiting batches at once.
+func (s *Store) flush(onLoop func(func())) {
 	s.mu.Lock()
 	writes := s.queue
 	s.queue, s.queued = nil, 0
 	s.mu.Unlock()
 	if len(writes) == 0 {
-		return false
+		return
 	}
 	var sealed []proto.Record
 	for _, w := range writes {
@@ -178,9 +173,10 @@ func (s *Store) flush(onLoop func(func())) bool {
 			onLoop(func() { w.done(w.err) })
 		}
 	}
-	return true
 }
 
+// commit follows a write by an empty one. bbolt keeps two roots, and silently
+// reads the older if the newer is damaged, so both must have what is acknowledged.
 func (s *Store) commit(sealed []proto.Record) (err error) {
 	if s.fault != nil {
 		return errors.New(s.fault.Cause)
@@ -188,8 +184,11 @@ func (s *Store) commit(sealed []proto.Record) (err error) {
 	if s.db == nil {
 		err = s.create()
 	}
-	if err == nil {
+	if err == nil && len(sealed) > 0 {
 		err = s.db.Update(func(tx *bbolt.Tx) error { return put(tx, sealed) })
+	}
+	if err == nil {
+		err = s.db.Update(func(*bbolt.Tx) error { return nil })
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

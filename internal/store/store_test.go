@@ -161,24 +161,33 @@ func TestAStalledDiskQueuesOnlySoMuch(t *testing.T) {
 }
 
 // bbolt reads the commit before if the newest root is damaged.
-func TestDamageLongAfterAPowerCutRollsNothingBack(t *testing.T) {
-	dir, want := t.TempDir(), []proto.Record{record("k", "the last write before the cut")}
-	s, err := Open(dir, "a")
-	must(t, err)
-	must(t, s.commit(sealAll(want)))
-	s.Close()
-	_, _, stop := running(t, dir)
-	stop()
-	for root := range 2 {
-		file, err := os.ReadFile(s.path())
-		must(t, err)
-		file[root*os.Getpagesize()+64] ^= 1 // in its transaction id
-		copied := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(copied, fileName), file, 0o600))
-		if s, err := Open(copied, "a"); err == nil {
+func TestDamageAfterAPowerCutRollsNothingBack(t *testing.T) {
+	want := []proto.Record{record("k", "the last write before the cut")}
+	survives := func(when string, s *Store) {
+		for root := range 2 {
+			file, err := os.ReadFile(s.path())
+			must(t, err)
+			file[root*os.Getpagesize()+64] ^= 1 // in its transaction id
+			copied := t.TempDir()
+			must(t, os.WriteFile(filepath.Join(copied, fileName), file, 0o600))
+			s, err := Open(copied, "a")
+			must(t, err)
 			if s.Close(); !reflect.DeepEqual(s.Load("b"), want) {
-				t.Errorf("without root %d the records are %q", root, s.Load("b"))
+				t.Errorf("%s, without root %d the records are %q", when, root, s.Load("b"))
 			}
 		}
 	}
+	s, write, _ := running(t, t.TempDir())
+	must(t, write(want...))
+	survives("once a write is acknowledged", s)
+
+	dir := t.TempDir()
+	s, err := Open(dir, "a")
+	must(t, err)
+	must(t, s.db.Update(func(tx *bbolt.Tx) error { return put(tx, sealAll(want)) }))
+	s.Close()
+	s, err = Open(dir, "a")
+	must(t, err)
+	defer s.Close()
+	survives("once a half-done write is read", s)
 }
