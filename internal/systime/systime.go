@@ -13,8 +13,9 @@ import (
 )
 
 // maxError is the most error that the kernel may admit to. Left alone, its
-// figure grows by half a millisecond a second, so a lost source expires.
-const maxError = 500 * time.Millisecond
+// figure grows by half a millisecond a second, so a lost source expires. A sound
+// one gets to 1.024 s: systemd-timesyncd leaves it alone for up to 2,048 s.
+const maxError = 1100 * time.Millisecond
 
 // Disciplined reports whether the kernel says that something keeps the system clock on UTC.
 func Disciplined() bool {

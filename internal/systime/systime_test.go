@@ -14,7 +14,11 @@ func TestSourceExpiresWithTheKernelsErrorEstimate(t *testing.T) {
 	if !disciplined(unix.TIME_OK, time.Millisecond) || !disciplined(unix.TIME_INS, time.Millisecond) {
 		t.Error("a disciplined clock does not count")
 	}
-	if disciplined(unix.TIME_ERROR, 0) || disciplined(unix.TIME_OK, time.Second) {
+	const growth = 500 * time.Microsecond // each second
+	if !disciplined(unix.TIME_OK, 2048*growth) {
+		t.Error("a clock does not count just before systemd-timesyncd's next poll")
+	}
+	if disciplined(unix.TIME_ERROR, 0) || disciplined(unix.TIME_OK, 40*60*growth) {
 		t.Error("a free or forsaken clock counts")
 	}
 }
