@@ -2,6 +2,7 @@ package station
 
 import (
 	"errors"
+	"io"
 	"net"
 	"net/netip"
 	"slices"
@@ -16,6 +17,9 @@ import (
 const (
 	// maxStreams bounds the connections that are read at once, before any is authenticated.
 	maxStreams = 8
+	// maxStream bounds what is read of each, where memberlist would buffer 20 MiB.
+	// A station takes about 100 bytes.
+	maxStream = 256 << 10
 	// acceptPause follows a failure such as a lack of file descriptors.
 	acceptPause = 100 * time.Millisecond
 )
@@ -77,12 +81,20 @@ func (t *transport) accept() {
 			continue
 		}
 		select {
-		case t.streams <- conn:
+		case t.streams <- bounded{conn, io.LimitReader(conn, maxStream)}:
 		case <-t.closed:
 			_ = conn.Close() // nothing was sent on it
 		}
 	}
 }
+
+// bounded is a connection that ends early for its reader.
+type bounded struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (b bounded) Read(p []byte) (int, error) { return b.reader.Read(p) }
 
 func (t *transport) resolve(address string) (netip.AddrPort, error) {
 	to, err := netip.ParseAddrPort(address)

@@ -77,16 +77,20 @@ func (b *inbox) from() netip.Addr {
 	return netip.AddrFrom16(b.source.Addr)
 }
 
-// quietStreak is how many packets in a row are read behind the scheduler's back.
-// In a longer run it must get the chance to run other goroutines.
-const quietStreak = 16
+const (
+	// quietStreak is how many packets in a row are read behind the scheduler's back.
+	// In a longer run it must get the chance to run other goroutines.
+	quietStreak = 16
+	// longStreak is how many are read before the socket is let go, which closing waits for.
+	longStreak = 256
+)
 
 // Receive hands over each packet, on the calling goroutine, until StopReceiving.
 func (t *Transport) Receive(deliver func(proto.Incoming)) error {
 	b := new(inbox)
 	var failure error
-	_ = t.raw.Read(func(fd uintptr) bool { // fails only when the socket is closed
-		for streak := 0; ; streak++ {
+	drain := func(fd uintptr) bool {
+		for streak := range longStreak {
 			data, errno := b.read(fd, 0, streak < quietStreak)
 			switch errno {
 			case 0:
@@ -101,8 +105,13 @@ func (t *Transport) Receive(deliver func(proto.Incoming)) error {
 				return true
 			}
 		}
-	})
-	return failure
+		return true
+	}
+	for {
+		if closed := t.raw.Read(drain) != nil; closed || failure != nil {
+			return failure
+		}
+	}
 }
 
 func (t *Transport) accept(b *inbox, data []byte) (proto.Incoming, bool) {

@@ -121,7 +121,9 @@ func newSender(to destination, source netip.Addr, group netip.AddrPort) (*sender
 	if s.fd, err = unix.Socket(int(s.name.Family), unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
 		return nil, err
 	}
-	err = errors.Join(unix.SetsockoptInt(s.fd, level, loop, 0),
+	// Nobody reads what is sent to this socket's port, and it would take the room of the timestamps.
+	deaf := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K}}
+	err = errors.Join(unix.SetsockoptInt(s.fd, level, loop, 0), unix.SetsockoptSockFprog(s.fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &deaf),
 		unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPING, unix.SOF_TIMESTAMPING_TX_SOFTWARE|unix.SOF_TIMESTAMPING_SOFTWARE))
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(s.fd))

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -68,6 +69,47 @@ func TestStampsLieBetweenSendAndReceipt(t *testing.T) {
 		first.At > stamps[1].At.Add(slack) || stamps[1].At > after {
 		t.Errorf("sent from %d to %d, stamped %+v, first received at %d", before, after, stamps, first.At)
 	}
+}
+
+func TestStrayPacketsDoNotCrowdOutStamps(t *testing.T) {
+	a, b := pair(t)
+	address, index := converse(a, b, "wlan0"), a.ready("wlan0").Index
+	a.Stamps(nil)
+	bound, err := unix.Getsockname(a.senders[destination{index: index}].fd)
+	must(t, err)
+	must(t, <-b.inside(func() error {
+		to := destination{b.ready("wlan0").Index, address}
+		s, err := newSender(to, netip.MustParseAddr(b.ready("wlan0").Address), netip.AddrPortFrom(address, uint16(bound.(*unix.SockaddrInet6).Port)))
+		for i := 0; i < 10000 && err == nil; i++ {
+			err = s.send([]byte("stray"), 0)
+		}
+		return errors.Join(err, unix.Close(s.fd))
+	}))
+	a.send(index, netip.Addr{}, "stamped")
+	if b.next("stamped"); len(a.Stamps(nil)) != 1 {
+		t.Error("the frame has no transmit timestamp")
+	}
+}
+
+func TestReceivingStopsThoughPacketsNeverDo(t *testing.T) {
+	a, b := pair(t)
+	converse(a, b, "wlan0")
+	index := a.ready("wlan0").Index
+	for len(b.packets) < cap(b.packets) {
+		a.send(index, netip.Addr{}, "fills the test's queue")
+	}
+	a.send(index, netip.Addr{}, "these", "wait", "in", "the", "socket")
+	stopped := make(chan struct{})
+	go func() { b.StopReceiving(); close(stopped) }()
+	for range 10 * longStreak {
+		a.send(index, netip.Addr{}, "one more")
+		select {
+		case <-stopped:
+			return
+		case <-b.packets:
+		}
+	}
+	t.Error("the socket is still read")
 }
 
 func TestAnUnresolvedNeighborHoldsUpNobody(t *testing.T) {
