@@ -159,26 +159,6 @@ func (s *Server) watchLock(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// pushLatest is push for lines that each give a whole state. Past the limit it
-// is the backlog that is dropped, so that the reader still ends up current.
-func (f *feed[T]) pushLatest(line T, size int) {
-	f.mu.Lock()
-	if f.size+size > f.limit {
-		f.lines, f.size = []T{f.gap}, 0
-	}
-	f.mu.Unlock()
-	f.push(line, size)
-}
-
-// convert never returns nil, which JSON would show as null.
-func convert[From, To any](items []From, f func(From) To) []To {
-	out := make([]To, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
-}
-
 func lockInfo(l lock.Info) client.LockInfo {
 	return client.LockInfo{
 		Name:           l.Name,

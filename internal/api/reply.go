@@ -42,3 +42,12 @@ func reply[T any](w http.ResponseWriter, value T) error {
 	_, _ = w.Write(append(body, '\n')) // fails only if the client has gone
 	return nil
 }
+
+// convert never returns nil, which JSON would show as null.
+func convert[From, To any](items []From, f func(From) To) []To {
+	out := make([]To, len(items))
+	for i, item := range items {
+		out[i] = f(item)
+	}
+	return out
+}

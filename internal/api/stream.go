@@ -42,6 +42,17 @@ func (f *feed[T]) push(line T, size int) bool {
 	return !f.dropping
 }
 
+// pushLatest is push for lines that each give a whole state. Past the limit it
+// is the backlog that is dropped, so that the reader still ends up current.
+func (f *feed[T]) pushLatest(line T, size int) {
+	f.mu.Lock()
+	if f.size+size > f.limit {
+		f.lines, f.size = []T{f.gap}, 0
+	}
+	f.mu.Unlock()
+	f.push(line, size)
+}
+
 // end makes serve return once it has written what was pushed.
 func (f *feed[T]) end() {
 	f.mu.Lock()

@@ -160,3 +160,20 @@ func (d *Daemon) serve(ctx context.Context, l listeners) error {
 	d.Log.Info("stopped")
 	return failure
 }
+
+// leave runs when the daemon is told to stop, while the mesh and the API still work.
+func (d *Daemon) leave(ctx context.Context) {
+	d.Log.Info("stopping")
+	if err := d.api.Leave(ctx); err != nil {
+		d.Log.Warn("stopping without a full hand-over", "cause", err)
+	}
+}
+
+// newLogger writes to standard error.
+func newLogger(format string, level slog.Leveler) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if format == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}

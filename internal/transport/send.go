@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"net/netip"
@@ -22,10 +21,6 @@ const (
 	senderLife = 15 * time.Second
 	// confirmEvery is under the 5 s after which the kernel probes a neighbour.
 	confirmEvery = 3 * time.Second
-	// A transmit timestamp is awaited for stampWait, and for maxUnstamped frames
-	// of a socket. Many Wi-Fi drivers never give one.
-	stampWait    = 50 * time.Millisecond
-	maxUnstamped = 64
 )
 
 type destination struct {
@@ -41,12 +36,6 @@ type sender struct {
 	control   []byte // fixes the interface and the source address
 	used      proto.Time
 	unstamped []sent
-}
-
-type sent struct {
-	counter uint64
-	data    []byte
-	at      proto.Time
 }
 
 // Send hands a packet to the kernel, or counts why not.
@@ -167,46 +156,4 @@ func (t *Transport) tidy() {
 			_ = s.send(nil, msgProbe) // at worst the kernel sends its probe
 		}
 	}
-}
-
-// Stamp is the time at which a frame reached the driver.
-type Stamp struct {
-	Counter uint64
-	At      proto.Time
-}
-
-// Stamps appends the transmit timestamps that have come since the last call.
-// Most are there as soon as Send returns, so nothing waits for them.
-func (t *Transport) Stamps(stamps []Stamp) []Stamp {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.waiting = slices.DeleteFunc(t.waiting, func(s *sender) bool {
-		stamps = t.collect(s, stamps)
-		return len(s.unstamped) == 0
-	})
-	return stamps
-}
-
-// collect knows a stamp's frame by the copy that comes with it. The kernel's own
-// numbering would slip whenever a send failed half way.
-func (t *Transport) collect(s *sender, stamps []Stamp) []Stamp {
-	for len(s.unstamped) > 0 {
-		frame, errno := t.stamps.read(uintptr(s.fd), unix.MSG_ERRQUEUE, true)
-		if errno != 0 {
-			now := t.cfg.Clock.Now()
-			s.unstamped = slices.DeleteFunc(s.unstamped, func(p sent) bool { return now.Sub(p.at) > stampWait })
-			break
-		}
-		i := slices.IndexFunc(s.unstamped, func(p sent) bool { return bytes.HasSuffix(frame, p.data) })
-		if i < 0 {
-			continue
-		}
-		p := s.unstamped[i]
-		s.unstamped = slices.Delete(s.unstamped, i, i+1)
-		if at, steady, _ := t.cfg.Clock.FromWall(t.stamps.wall); steady <= p.at && p.at <= at {
-			stamps = append(stamps, Stamp{p.counter, at})
-			t.stats.Stamped++
-		}
-	}
-	return stamps
 }
