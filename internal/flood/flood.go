@@ -31,6 +31,7 @@ const (
 	flagLimit = 1 << iota
 	flagOnce
 	flagThrifty
+	flagOffer
 )
 
 var kindFlood = proto.NewKind(12, "flood", "flood")
@@ -51,6 +52,7 @@ type Options struct {
 	Hops    int  // how far it goes; 0 for everywhere. Within a limit all nodes relay, so that none is missed
 	Once    bool // no relay sends it twice: for bulk data, which repairs its own losses
 	Thrifty bool // no second copy for leaves that hear only one relay
+	Offer   bool // second copies are offered, not sent: for a long body that can be had in another way too
 }
 
 // Service floods.
@@ -65,6 +67,7 @@ type Service struct {
 	sweep    *proto.Timer
 	handlers [256]Handler
 	onPath   []func(m Message, first bool)
+	offers
 }
 
 type name struct {
@@ -82,6 +85,7 @@ func New(env *proto.Env, links *link.Service, near *neighbors.Service) *Service 
 	s := &Service{env: env, link: links, neighbors: near, origins: map[proto.NodeID]*origin{}, open: map[name]*relay{}}
 	s.sweep = env.NewTimer(s.forgetQuiet)
 	links.Handle(kindFlood, s.receive)
+	s.handleOffers()
 	links.Wraps(kindFlood, func(body []byte) proto.Kind { return proto.Kind(body[0]) })
 	return s
 }
@@ -109,6 +113,9 @@ func (s *Service) Send(kind proto.Kind, body []byte, opt Options) {
 	if opt.Thrifty {
 		w[2] |= flagThrifty
 	}
+	if opt.Offer {
+		w[2] |= flagOffer
+	}
 	w.Raw(body)
 	s.transmit(s.begin(name{s.env.ID, s.seq}, w, opt, true))
 }
@@ -117,7 +124,7 @@ func (s *Service) receive(from proto.NodeID, wire []byte) error {
 	r := proto.NewReader(wire)
 	kind, hops, flags := r.Byte(), int(r.Byte())+1, r.Byte()
 	id := name{r.Node(), r.Uint()}
-	opt := Options{Once: flags&flagOnce != 0, Thrifty: flags&flagThrifty != 0}
+	opt := Options{Once: flags&flagOnce != 0, Thrifty: flags&flagThrifty != 0, Offer: flags&flagOffer != 0}
 	if flags&flagLimit != 0 {
 		opt.Hops = int(r.Byte())
 	}

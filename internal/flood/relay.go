@@ -25,6 +25,8 @@ type relay struct {
 	began   proto.Time
 	senders []sender // the neighbours that we heard send it
 	timer   *proto.Timer
+
+	answered proto.Time // when we last sent it because we were asked
 }
 
 type sender struct {
@@ -90,9 +92,14 @@ func airtime(wire []byte) time.Duration {
 	return 220*time.Microsecond + time.Duration(len(wire))*1333
 }
 
+// turnaround is how long a neighbour may take to answer.
+func (s *Service) turnaround() time.Duration {
+	return min(max(minCheck, 2*s.link.RoundTrip()), maxCheck)
+}
+
 // patience is how long a neighbour may take to pass a flood on.
 func (s *Service) patience(f *relay) time.Duration {
-	wait := min(max(minCheck, 2*s.link.RoundTrip()), maxCheck) + time.Duration(max(4, s.rivals(f.opt)))*airtime(f.wire)
+	wait := s.turnaround() + time.Duration(max(4, s.rivals(f.opt)))*airtime(f.wire)
 	return s.env.Between(wait, wait*3/2)
 }
 
@@ -115,7 +122,11 @@ func (s *Service) due(f *relay) {
 }
 
 func (s *Service) transmit(f *relay) {
-	s.link.Multicast(kindFlood, f.wire)
+	if f.opt.Offer && s.covered(f) {
+		s.offer(f)
+	} else {
+		s.link.Multicast(kindFlood, f.wire)
+	}
 	f.sent++
 	if f.duty && !f.opt.Once && f.sent < 3 {
 		f.timer.After(s.patience(f))

@@ -24,3 +24,9 @@ func (w *Window) Accept(counter uint64) bool {
 	w.bits[word%windowWords] |= bit
 	return !seen
 }
+
+// Has reports whether Accept would refuse the counter.
+func (w *Window) Has(counter uint64) bool {
+	trial := *w
+	return !trial.Accept(counter)
+}
