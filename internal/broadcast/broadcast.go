@@ -78,10 +78,10 @@ type Service struct {
 	links Links
 	sending
 	store
+	comparer
 
 	subscribers Subscribers[Event]
 	handlers    [256]func(Message)
-	syncedAt    proto.Time
 	stats       Stats
 }
 

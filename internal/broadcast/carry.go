@@ -38,7 +38,9 @@ func (s *Service) Carried(origin proto.NodeID, chunk []byte, quiet time.Duration
 }
 
 // FloodChunk sends a chunk of ours after all, when its carrier gives up.
-func (s *Service) FloodChunk(chunk []byte) { s.links.Flood.Send(kindChunk, chunk, flood.Options{}) }
+func (s *Service) FloodChunk(chunk []byte) {
+	s.links.Flood.Send(kindChunk, chunk, flood.Options{Offer: true})
+}
 
 // raiseLater does what take has put off. The stream is kept alive until then.
 func (s *Service) raiseLater(c *chunk, quiet time.Duration) {

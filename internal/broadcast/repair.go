@@ -1,7 +1,6 @@
 package broadcast
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -17,9 +16,6 @@ const (
 	maxLacks    = 3
 	wantSpan    = 64 // how far past the first missing chunk a request looks
 	wantMost    = 8
-
-	settleFor = 50 * time.Millisecond // digests differ while a chunk is on its way
-	busySync  = 2 * time.Second       // more between comparisons while chunks keep coming
 )
 
 // repairer asks neighbours for a stream's missing chunks.
@@ -53,14 +49,18 @@ func (s *Service) ask(st *stream) {
 			missing.Add(i)
 		}
 	}
-	var w proto.Writer
-	w.Node(st.origin)
-	w.Uint(st.next)
-	w.Set(missing)
-	s.links.Link.Send(helper, kindWant, w, proto.Normal, nil)
+	s.sendWant(helper, st.origin, st.next, missing)
 	wait := firstAsk + 2*s.links.Link.RoundTrip() + time.Duration(missing.Len())*4*time.Millisecond
 	st.timer.After(min(wait<<min(st.failures/2, 4), slowestAsk))
 	st.failures++
+}
+
+func (s *Service) sendWant(to, origin proto.NodeID, first uint64, missing proto.Set) {
+	var w proto.Writer
+	w.Node(origin)
+	w.Uint(first)
+	w.Set(missing)
+	s.links.Link.Send(to, kindWant, w, proto.Normal, nil)
 }
 
 // helper is the neighbour that knows of the chunks, and in turn any other.
@@ -112,7 +112,7 @@ func (s *Service) receiveRepair(from proto.NodeID, body []byte) error {
 		return r.Err()
 	}
 	seq := proto.NewReader(wire).Uint()
-	if st := s.streams[origin]; st != nil && (seq < st.next || st.chunks[seq] != nil) {
+	if st := s.streams[origin]; st == nil && s.beforeOurTime(age) || st != nil && (seq < st.next || st.chunks[seq] != nil) {
 		return nil
 	}
 	if err := s.take(origin, from, wire, age, 0); err != nil {
@@ -175,68 +175,4 @@ func (s *Service) receiveLack(_ proto.NodeID, body []byte) error {
 
 func (s *Service) beforeOurTime(age time.Duration) bool {
 	return age >= min(s.env.Since(s.env.Started), streamLife)
-}
-
-func (s *Service) announce() {
-	if len(s.streams) > 0 {
-		var w proto.Writer
-		w.Uint32(s.digest)
-		s.links.Link.Multicast(kindDigest, w)
-	}
-}
-
-func (s *Service) receiveDigest(from proto.NodeID, body []byte) error {
-	r := proto.NewReader(body)
-	digest, gap := r.Uint32(), 4*s.links.Neighbors.Soon()
-	if s.env.Since(s.changedAt) < settleFor {
-		gap += busySync
-	}
-	if r.Err() == nil && digest != s.digest && s.env.Since(s.syncedAt) > gap && s.links.Neighbors.Up(from) {
-		s.syncedAt = s.env.Now()
-		s.sendHeads(from, nil)
-	}
-	return r.Err()
-}
-
-// sendHeads sends all our heads or, in reply to a neighbour's, those that are higher.
-func (s *Service) sendHeads(to proto.NodeID, theirs map[proto.NodeID]uint64) {
-	var heads proto.Writer
-	for _, origin := range slices.Sorted(maps.Keys(s.streams)) {
-		if st := s.streams[origin]; st.head > theirs[origin] {
-			heads.Node(origin)
-			heads.Uint(st.head)
-			heads.Millis(s.env.Since(st.headAt))
-		}
-	}
-	if theirs == nil || len(heads) > 0 {
-		var w proto.Writer
-		w.Bool(theirs == nil)
-		w.Bytes(heads)
-		s.links.Link.Send(to, kindHeads, w, proto.Normal, nil)
-	}
-}
-
-func (s *Service) receiveHeads(from proto.NodeID, body []byte) error {
-	r := proto.NewReader(body)
-	asking, theirs := r.Bool(), map[proto.NodeID]uint64{}
-	for r = proto.NewReader(r.Bytes()); r.More(); {
-		origin, head, age := r.Node(), r.Uint(), r.Millis()
-		if r.Err() != nil || head > maxSeq {
-			return proto.ErrMalformed
-		}
-		if theirs[origin] = head; origin == s.env.ID || age > streamLife-time.Second {
-			continue
-		}
-		if st := s.streamOf(origin); st != nil {
-			s.raise(st, head, s.env.Now().Add(-age), from)
-			if !st.started && s.beforeOurTime(age) {
-				s.skip(st, head, false)
-			}
-			s.advance(st)
-		}
-	}
-	if asking {
-		s.sendHeads(from, theirs)
-	}
-	return nil
 }

@@ -18,6 +18,7 @@ const (
 	byteTime    = 2666 * time.Nanosecond
 	frameBytes  = 170 // what a frame costs besides its chunk
 	burst       = 30 * time.Millisecond
+	sprint      = time.Second            // after a pause, they may get this far ahead by filling all of it
 	fairWait    = 100 * time.Millisecond // no sender waits longer for the others
 	maxSlowdown = 3000                   // percent
 	drainEvery  = 6 << 10                // bytes
@@ -37,6 +38,7 @@ type sending struct {
 	sentAt      proto.Time
 	carriedAt   proto.Time
 	airBusy     proto.Time // until when the chunks seen lately fill their share
+	halfBusy    proto.Time // the same, had none of them been part of a sprint
 	pace        *proto.Timer
 	undrained   int           // bytes sent since the radio's queue was last seen empty
 	draining    bool          // we are waiting to see that
@@ -78,6 +80,10 @@ func (s *Service) charge(chunk []byte) {
 	copies := min(members-1, 3+members/10, 8)
 	now := s.env.Now()
 	cost := time.Duration(copies*(len(chunk)+frameBytes)) * byteTime * time.Duration(100+s.slowdown) / 100
+	s.halfBusy = min(max(s.halfBusy, now).Add(cost), now.Add(2*sprint))
+	if s.halfBusy.Sub(now) < sprint {
+		cost /= 2
+	}
 	s.airBusy = min(max(s.airBusy, now).Add(cost), now.Add(burst+2*fairWait))
 }
 
@@ -99,6 +105,7 @@ func (s *Service) sendChunk() {
 	w.Uint(s.seq)
 	w.Bool(s.seq == 1 || now.Sub(s.sentAt) > streamLife) // nobody need ask for the ones before
 	w.Text(s.env.Name)
+	continues := s.queue[0].begun
 	finished := s.fillChunk(&w)
 	s.sentAt = now
 	var quiet time.Duration
@@ -108,7 +115,9 @@ func (s *Service) sendChunk() {
 	if quiet > 0 {
 		s.carriedAt = now
 	} else {
-		s.links.Flood.Send(kindChunk, w, flood.Options{Once: len(s.queue) > 0 || s.airBusy.Sub(now) > burst/2})
+		// A later chunk shows up the loss of this one. Nothing may follow the end of a large message.
+		followed := len(s.queue) > 0 || s.airBusy.Sub(now) > burst/2 && !continues
+		s.links.Flood.Send(kindChunk, w, flood.Options{Once: followed, Offer: true})
 	}
 	s.charge(w)
 	s.links.Link.CountError(s.take(s.env.ID, s.env.ID, w, 0, quiet))

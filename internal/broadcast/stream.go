@@ -111,15 +111,10 @@ func (s *Service) take(origin, via proto.NodeID, wire []byte, age, quiet time.Du
 // raise notes that a neighbour knows of a chunk.
 func (s *Service) raise(st *stream, seq uint64, sentAt proto.Time, via proto.NodeID) {
 	if seq > st.head {
-		s.digest ^= st.mark()
+		s.digest ^= mark(st.origin, st.head)
 		st.head, st.headAt, st.source, s.changedAt = seq, sentAt, via, s.env.Now()
-		s.digest ^= st.mark()
+		s.digest ^= mark(st.origin, st.head)
 	}
-}
-
-// mark is the stream's part of the digest.
-func (st *stream) mark() uint32 {
-	return uint32(st.head * (uint64(st.origin)<<1 | 1) * 0x9e3779b97f4a7c15 >> 32)
 }
 
 // advance delivers chunks up to the first that is missing, and asks for that.
@@ -216,7 +211,7 @@ func (s *Service) expire() {
 			continue
 		}
 		s.skip(st, st.head, true)
-		s.digest ^= st.mark()
+		s.digest ^= mark(st.origin, st.head)
 		delete(s.streams, origin)
 	}
 	if len(s.kept) > 0 {
