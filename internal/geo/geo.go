@@ -79,6 +79,8 @@ const (
 	cellsPerRange = 3
 	// cellsInRange is about how many a node hears, in a field with edges.
 	cellsInRange = 20
+	// sparse is the nodes in a cell below which adjacent occupied cells form only small islands.
+	sparse = 0.5
 	// stretch is how far a slot grows to fit the sender's clock bound and its radio's delay.
 	stretch = 4
 )
@@ -115,13 +117,18 @@ type Service struct {
 	cfg    Config
 	engine *Engine
 	stats  Stats
+
+	calledAt proto.Time // when a call was last sent or heard
 }
 
 // New returns the service.
 func New(env *proto.Env, links Links, cfg Config) *Service {
 	s := &Service{env: env, links: links, cfg: Config{cmp.Or(cfg.Range, DefaultRange), cmp.Or(cfg.Slot, DefaultSlot)}}
 	s.engine = NewEngine(env, host{s})
-	links.Link.Handle(KindCall, s.engine.ReceiveCall)
+	links.Link.Handle(KindCall, func(from proto.NodeID, body []byte) error {
+		s.calledAt = env.Now()
+		return s.engine.ReceiveCall(from, body)
+	})
 	links.Link.Handle(KindReply, s.engine.ReceiveReply)
 	return s
 }
@@ -160,19 +167,37 @@ func (s *Service) carry(approach Approach, chunk []byte) time.Duration {
 	}
 	// There are no more cells to go through than nodes, so a small mesh need not wait long.
 	life := min(time.Duration(len(s.links.Wave.Members())+2)*max(3*plan.round(), 60*plan.Slot), Life)
+	perCell := float64(s.links.Link.Crowd()) / cellsInRange
 	switch {
 	case !known:
 		s.stats.Fallbacks[NoPosition]++
 	case bound > plan.Slot:
 		s.stats.Fallbacks[ClockBound]++
-	case !s.engine.Start(plan, life, float64(s.links.Link.Crowd())/cellsInRange, chunk):
+	case !s.engine.Start(plan, life, perCell, chunk):
 		s.stats.Fallbacks[Busy]++
 	default:
 		s.env.Log.Debug("broadcasting by location", "via", approach, "slot", plan.Slot, "life", life)
 		s.stats.Sent[approach]++
+		if perCell < sparse {
+			s.floodAfterSilence(chunk, plan.round()+10*plan.Slot, s.env.Now().Add(life))
+		}
 		return life
 	}
 	return 0
+}
+
+// floodAfterSilence hands a chunk to the backbone once the calls around us have
+// stopped. In a sparse field they have then most likely met empty cells on all sides.
+func (s *Service) floodAfterSilence(chunk []byte, silence time.Duration, latest proto.Time) {
+	stranded := s.stats.Fallbacks[EmptyCell]
+	var timer *proto.Timer
+	timer = s.env.After(silence, func() {
+		if due := min(s.calledAt.Add(silence), latest); due > s.env.Now() {
+			timer.At(due)
+		} else if s.stats.Fallbacks[EmptyCell] == stranded {
+			s.links.Broadcast.FloodChunk(chunk)
+		}
+	})
 }
 
 // host is the Service as its Engine meets it.
@@ -189,6 +214,9 @@ func (h host) Time() (int64, time.Duration) {
 }
 
 func (h host) Transmit(kind proto.Kind, body []byte) {
+	if kind == KindCall {
+		h.calledAt = h.env.Now()
+	}
 	h.links.Link.MulticastAlone(h.env.Now(), kind, body)
 }
 

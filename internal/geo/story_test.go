@@ -118,3 +118,12 @@ func TestLongestMessageTravelsByLocation(t *testing.T) {
 		t.Errorf("fallbacks %v", fallbacks(net))
 	}
 }
+
+func TestSparseFieldDoesNotWaitOutTheBroadcast(t *testing.T) {
+	eachApproach(t, func(t *testing.T, via geo.Approach) {
+		net := field(t, "nodes.count=10", "movement.model=chain", "movement.spacing=80", "position.unknown=n3 n4")
+		heard := listen(net)
+		publish(net, "n1", via, "hello")
+		net.Within(geo.Life/2, "the message", heard("hello"))
+	})
+}
