@@ -34,12 +34,12 @@ func refuse(status int, format string, args ...any) error {
 
 // reply answers with one JSON value.
 func reply[T any](w http.ResponseWriter, value T) error {
-	body, err := json.Marshal(value)
+	body, err := jsonLine(value)
 	if err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(append(body, '\n')) // fails only if the client has gone
+	_, _ = w.Write(body) // fails only if the client has gone
 	return nil
 }
 

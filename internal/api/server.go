@@ -44,6 +44,7 @@ type Server struct {
 	mux      *http.ServeMux
 	patterns map[string]bool // of its routes
 	claims   claims
+	latest   latestLine
 	scrapes  chan struct{} // holds a token for each scrape under way over the mesh
 }
 

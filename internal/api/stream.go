@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"sync"
 )
@@ -11,9 +10,10 @@ import (
 // that may be slow. It is bounded: past its limit it drops lines, and puts the
 // gap line in their place.
 type feed[T any] struct {
-	limit int
-	gap   T
-	ready chan struct{}
+	limit  int
+	gap    T
+	encode func(T) ([]byte, error)
+	ready  chan struct{}
 
 	mu       sync.Mutex
 	lines    []T
@@ -24,7 +24,7 @@ type feed[T any] struct {
 
 // newFeed returns a feed that holds lines up to a total size of limit.
 func newFeed[T any](limit int, gap T) *feed[T] {
-	return &feed[T]{limit: limit, gap: gap, ready: make(chan struct{}, 1)}
+	return &feed[T]{limit: limit, gap: gap, encode: jsonLine[T], ready: make(chan struct{}, 1)}
 }
 
 // push adds a line, and reports whether there was room. Size is in the unit of the limit.
@@ -79,11 +79,15 @@ func (f *feed[T]) take() (lines []T, ended bool) {
 // context ends or the client goes.
 func (f *feed[T]) serve(ctx context.Context, w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	encoder, control := json.NewEncoder(w), http.NewResponseController(w)
+	control := http.NewResponseController(w)
 	for {
 		lines, ended := f.take()
 		for _, line := range lines {
-			if encoder.Encode(line) != nil {
+			text, err := f.encode(line)
+			if err == nil {
+				_, err = w.Write(text)
+			}
+			if err != nil {
 				return
 			}
 		}

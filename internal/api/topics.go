@@ -70,7 +70,8 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) error {
 	if err := cmp.Or(err, p.err); err != nil {
 		return err
 	}
-	lines := newFeed(subscriberBuffer, client.Message{Event: client.EventGap, Reason: client.GapSlowReader})
+	lines := newFeed(subscriberBuffer, share(client.Message{Event: client.EventGap, Reason: client.GapSlowReader}))
+	lines.encode = func(line sharedLine) ([]byte, error) { return line() }
 	push := func(m client.Message) {
 		if onlyOrdered && m.Event == "" && m.Number == 0 {
 			return
@@ -78,7 +79,7 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request) error {
 		if m.Event == "" && m.Data == nil {
 			m.Data = []byte{} // an empty message still has its data field
 		}
-		lines.push(m, lineCost+len(m.Data))
+		lines.push(s.latest.of(m), lineCost+len(m.Data))
 	}
 	var cancels []func()
 	s.Do(func(n *node.Node) {
