@@ -1,9 +1,11 @@
 package width
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"manetd/client"
@@ -91,12 +93,20 @@ func list(name string, held int) job {
 // holdOthers has the far node hold so many locks, for as long as the mesh lasts.
 func holdOthers(count int) job {
 	return func(_ context.Context, m *mesh) error {
+		const atOnce = 20 // each new lock waits for the voters
 		for len(m.held) < count {
-			grant, err := m.far.Client.Lock(m.Context, fmt.Sprint("other-", len(m.held)), client.LockOptions{Timeout: patience})
-			if err != nil {
+			grants, errs := make([]*client.Grant, min(count-len(m.held), atOnce)), make([]error, atOnce)
+			var group sync.WaitGroup
+			for i := range grants {
+				group.Go(func() {
+					grants[i], errs[i] = m.far.Client.Lock(m.Context, fmt.Sprint("other-", len(m.held)+i), client.LockOptions{Timeout: patience})
+				})
+			}
+			group.Wait()
+			if err := cmp.Or(errs...); err != nil {
 				return err
 			}
-			m.held = append(m.held, grant)
+			m.held = append(m.held, grants...)
 		}
 		return nil
 	}

@@ -35,8 +35,8 @@ const Failed = -1
 
 const (
 	mostCalls = 9
-	budget    = 1500 * time.Millisecond // for further calls, once one has been counted
-	pause     = 10 * time.Millisecond   // lets a call's last frames leave the air
+	budget    = time.Second           // no further call starts after it
+	pause     = 10 * time.Millisecond // lets a call's last frames leave the air
 	patience  = time.Minute
 )
 
@@ -63,7 +63,7 @@ func (t *Timer) time(feature, way string, reset, call step) {
 	began := time.Now()
 	first, err := t.timeOnce(reset, call) // warms caches and routes
 	var times []float64
-	if t.Once {
+	if t.Once || first > float64(budget.Milliseconds()) { // little of that can be warming
 		times = append(times, first)
 	}
 	for err == nil && !t.Once && len(times) < mostCalls && (len(times) == 0 || time.Since(began) < budget) {
