@@ -17,7 +17,9 @@ const (
 	// How many neighbours' frames a report stamps, in turns if there are more.
 	fewestSenders = 3
 	mostSenders   = 24
+	// And how many frames of each: under a new root, and later.
 	senderStamps  = 8
+	settledStamps = 2
 
 	// Reports that cannot wait get frames of their own: a burst, then one in each refill.
 	urgentBurst  = 6
@@ -28,7 +30,7 @@ const (
 
 func (s *Service) ride() {
 	wait := period
-	if s.env.Since(s.began) < eagerFor || s.stranger {
+	if s.eager() || s.stranger {
 		wait = eagerPeriod
 	}
 	if s.env.Since(s.reported) >= wait && len(s.links.Neighbors.All()) > 0 {
@@ -83,15 +85,28 @@ func (s *Service) send(urgent bool) {
 }
 
 func (s *Service) stamp(sender proto.NodeID, log *frameLog, urgent bool) (stamped bool) {
+	var room [senderStamps]*frame
+	news := room[:0]
 	for i := range min(log.len(), senderStamps) {
-		f := log.back(i)
-		if f.at < s.reported && (i > 0 || !urgent) || !s.outgoing.add(stamp{sender, f.counter, toTicks(f.at)}) {
+		if f := log.back(i); f.at >= s.reported || i == 0 && urgent {
+			news = append(news, f)
+		}
+	}
+	// The shortest frames spent least time on the air, and so give the tightest limits.
+	for len(news) > settledStamps && !s.eager() {
+		longest := slices.Index(news, slices.MaxFunc(news, func(a, b *frame) int { return int(a.size - b.size) }))
+		news = slices.Delete(news, longest, longest+1)
+	}
+	for _, f := range news {
+		if !s.outgoing.add(stamp{sender, f.counter, toTicks(f.at)}) {
 			break
 		}
 		stamped = true
 	}
 	return stamped
 }
+
+func (s *Service) eager() bool { return s.env.Since(s.began) < eagerFor }
 
 // sendersWorth returns how many neighbours' frames to stamp: the more, the
 // greater the share of them that can learn from us, and none if none can.
