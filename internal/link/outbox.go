@@ -46,6 +46,18 @@ func (s *Service) Multicast(kind proto.Kind, body []byte) {
 	s.multicast = append(s.multicast, s.whole(kind, body))
 }
 
+// Mention adds a message for one neighbour to the next multicast frame that
+// leaves anyway, which is within a hello's interval. It is not acknowledged.
+func (s *Service) Mention(to proto.NodeID, kind proto.Kind, body []byte) {
+	if len(s.riding) >= maxPeers {
+		s.Count(DropOverflow)
+		return
+	}
+	m := s.whole(kind, body)
+	m.to = to
+	s.riding = append(s.riding, m)
+}
+
 // MulticastAlone sends a message in a frame of its own at the given instant.
 func (s *Service) MulticastAlone(at proto.Time, kind proto.Kind, body []byte) {
 	m := s.whole(kind, body)

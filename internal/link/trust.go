@@ -90,13 +90,21 @@ func (s *Service) challengeIfDue(p *peer, byMulticast bool) {
 	var w proto.Writer
 	w.Uint64(p.nonce)
 	w.Bool(unhurried)
-	switch m := (message{kind: kindChallenge, label: kindChallenge, to: p.id, body: w}); {
+	if unhurried {
+		p.retryAt = now.Add(unhurriedRetry)
+	}
+	s.greet(p, kindChallenge, w, unhurried, len(p.waiting) > 0)
+}
+
+// greet sends a handshake message by the cheapest way that is quick enough.
+func (s *Service) greet(p *peer, kind proto.Kind, body []byte, unhurried, byUnicast bool) {
+	switch {
 	case unhurried:
-		s.riding, p.retryAt = append(s.riding, m), now.Add(unhurriedRetry)
-	case len(p.waiting) > 0:
-		s.post(p, m, false)
+		s.Mention(p.id, kind, body)
+	case byUnicast:
+		s.post(p, s.whole(kind, body), false)
 	default:
-		s.gather(p, m)
+		s.gather(p, s.whole(kind, body))
 	}
 }
 
@@ -139,9 +147,9 @@ func (s *Service) handshake(p *peer, kind proto.Kind, body []byte) error {
 	return r.Err()
 }
 
-// answer goes by unicast, which also has both kernels learn the other's
-// hardware address before anything urgent needs it. If the challenge comes
-// again, that may be what failed.
+// answer prefers unicast for a challenger in a hurry, which also has both kernels
+// learn the other's hardware address before anything urgent needs it. If the
+// challenge comes again, that may be what failed.
 func (s *Service) answer(p *peer, nonce uint64, unhurried bool) {
 	s.turnMarks()
 	var w proto.Writer
@@ -150,15 +158,7 @@ func (s *Service) answer(p *peer, nonce uint64, unhurried bool) {
 	w.Text(s.env.Name)
 	again := nonce == p.theirNonce
 	p.theirNonce = nonce
-	m := message{kind: kindAnswer, label: kindAnswer, body: w}
-	switch m.to = p.id; {
-	case unhurried && !again && len(s.riding) < maxPeers:
-		s.riding = append(s.riding, m)
-	case again || len(s.peers) > crowded:
-		s.gather(p, m)
-	default:
-		s.post(p, m, false)
-	}
+	s.greet(p, kindAnswer, w, unhurried && !again, !again && len(s.peers) <= crowded)
 	if !p.trusted && !again && p.challenges > 2 {
 		p.retryAt = 0 // it hears us at last
 	}

@@ -22,6 +22,7 @@ const (
 	flagRelay = 1 << iota
 	flagBackup
 	flagList
+	flagUnhurried // in a probe: the list can wait for the next hello
 )
 
 var (
@@ -196,16 +197,26 @@ func (s *Service) mayProbe() bool {
 	return true
 }
 
+// askForList spends frames of its own only while the link waits for the list, or
+// the mesh is forming.
 func (s *Service) askForList(n *Neighbor) {
-	if s.env.Since(n.asked) > calmInterval && s.mayProbe() {
+	switch {
+	case s.env.Since(n.asked) <= calmInterval:
+	case n.TwoWay && s.env.Since(s.env.Started) > calmAfter:
+		n.asked = s.env.Now()
+		s.link.Mention(n.ID, kindProbe, []byte{flagList | flagUnhurried})
+	case s.mayProbe():
 		n.asked = s.env.Now()
 		s.link.Send(n.ID, kindProbe, []byte{flagList}, proto.Urgent, nil)
 	}
 }
 
 func (s *Service) receiveProbe(_ proto.NodeID, body []byte) error {
-	if proto.NewReader(body).Byte()&flagList != 0 {
+	flags := proto.NewReader(body).Byte()
+	if flags&flagList != 0 {
 		s.repeats = max(s.repeats, 1)
+	}
+	if flags == flagList {
 		s.HelloSoon()
 	}
 	return nil

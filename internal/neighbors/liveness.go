@@ -71,7 +71,7 @@ func (s *Service) checkSilence() {
 		case !n.TwoWay:
 			wait = forgetAfter
 		case silence < wait || n.probing:
-		case s.departures < 2 || s.departures%12 == 0 || n.Quality < 0.7:
+		case s.departures < 2 || s.departures%24 == 0 || n.Quality < 0.7:
 			if s.mayProbe() {
 				s.probe(n)
 			} else {

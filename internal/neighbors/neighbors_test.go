@@ -103,3 +103,20 @@ func TestStillMeshSendsAboutAFramePerNodeAndSecond(t *testing.T) {
 		t.Fatalf("%d frames from 5 nodes in a minute", frames)
 	}
 }
+
+func TestMissedListIsAskedForAgain(t *testing.T) {
+	net := simtest.New(t, "a-b b-c c-d")
+	net.Run(10 * time.Second)
+	net.Lossy("a", "b", 0.5)
+	for range 10 {
+		for _, linked := range []bool{true, false} {
+			if net.Cut("b", "d"); linked {
+				net.Join("b", "d")
+			}
+			net.Within(time.Minute, "a to learn of the change", func() bool {
+				b := net.Node("a").Neighbors.Get(net.ID("b"))
+				return b != nil && b.Linked(net.ID("d")) == linked
+			})
+		}
+	}
+}
