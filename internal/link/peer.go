@@ -24,6 +24,7 @@ type peer struct {
 	iface  int
 	addr   netip.Addr
 	pathAt proto.Time
+	direct bool // it has sent us a unicast frame since we last had to repeat one
 	window proto.Window
 	trust
 
@@ -98,6 +99,7 @@ func (s *Service) admit(boot proto.BootID) *peer {
 func (s *Service) locate(p *peer, in proto.Incoming) {
 	p.heard = s.env.Now()
 	if p.iface == 0 || in.Interface == p.iface || s.env.Since(p.pathAt) > pathFor || s.Wired(in.Interface) && !s.Wired(p.iface) {
+		p.direct = !in.Multicast || p.direct && p.iface == in.Interface && p.addr == in.From
 		p.iface, p.addr, p.pathAt = in.Interface, in.From, p.heard
 	}
 }

@@ -42,8 +42,7 @@ type channels struct {
 
 	rtt, jitter time.Duration
 	measured    bool
-	clean       int  // segments acknowledged since the last retry
-	direct      bool // the latest of them needed no retry
+	clean       int // segments acknowledged since the last retry
 
 	ack          *proto.Timer
 	stamp        uint16 // of the latest segment, to be echoed
@@ -178,7 +177,7 @@ func (s *Service) retry(p *peer, class proto.Class) {
 	if c.tries++; c.tries == 2 {
 		s.strainUntil = min(max(s.strainUntil, s.env.Now()).Add(strainEach), s.env.Now().Add(strainShare*maxStrain))
 	}
-	p.channels.clean, p.channels.direct = 0, false
+	p.channels.clean, p.direct = 0, false
 	// The radio has already retried the unicast frame, so the first retries take
 	// the other way, which also costs one frame rather than eight if the peer has gone.
 	byMulticast := c.tries <= triesIfSilent || c.tries%2 == 0
@@ -239,7 +238,6 @@ func (s *Service) receiveAck(p *peer, body []byte) error {
 	}
 	if n > 0 {
 		p.channels.clean += n
-		p.channels.direct = c.tries == 1
 		c.deadline.Stop()
 		s.fill(p, c)
 	}

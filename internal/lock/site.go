@@ -102,6 +102,14 @@ func (s *Site) Send(to proto.NodeID, body []byte) {
 	s.Links.Route.Send(to, kindAlgorithm, s.message(body), proto.Urgent)
 }
 
+// Try is a cheaper Send, for a message that will be repeated by Send if it has no effect.
+func (s *Site) Try(to proto.NodeID, body []byte) {
+	if to != s.Env.ID {
+		s.count(body)
+	}
+	s.Links.Route.Try(to, kindAlgorithm, s.message(body), proto.Urgent)
+}
+
 // Tell sends a message to a neighbour's scheduler, in order, unless the link fails.
 func (s *Site) Tell(neighbor proto.NodeID, body []byte) {
 	s.count(body)

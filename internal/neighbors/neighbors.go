@@ -56,6 +56,13 @@ func (n *Neighbor) Linked(id proto.NodeID) bool {
 // Good reports whether the link is fit to be chosen where there is a choice.
 func (n *Neighbor) Good() bool { return n.TwoWay && n.Quality >= 0.5 && !n.Overdue() }
 
+// Steady reports whether a unicast frame is all but sure to arrive: the link is
+// good, and links are not changing or the neighbour was heard a moment ago.
+func (n *Neighbor) Steady() bool {
+	const aMoment = 100 * time.Millisecond
+	return n.Good() && n.Quality >= 0.7 && (!n.table.Changing() || n.table.env.Since(n.heard) < aMoment)
+}
+
 // Deaf reports whether the neighbour has said that it does not hear us.
 func (n *Neighbor) Deaf() bool { return !n.TwoWay && n.listed && !n.hearsUs }
 

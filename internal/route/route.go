@@ -81,17 +81,22 @@ type packet struct {
 	from     proto.NodeID // the neighbour that gave it to us
 	reroutes int
 	modest   bool // it is dropped rather than flooded for
+	light    bool // it crosses steady links unacknowledged
 }
 
 const (
 	headerSize = 3 + 4 + 4 + 2
 	flagModest = 1 << 7 // beside the class
+	flagLight  = 1 << 6
 )
 
 func (p packet) encode() []byte {
 	w := append(make(proto.Writer, 0, headerSize+len(p.body)), byte(p.kind), byte(p.class), byte(p.hops))
 	if p.modest {
 		w[1] |= flagModest
+	}
+	if p.light {
+		w[1] |= flagLight
 	}
 	w.Node(p.src)
 	w.Node(p.dst)
@@ -103,7 +108,8 @@ func (p packet) encode() []byte {
 func decode(wire []byte) (p packet, err error) {
 	r := proto.NewReader(wire)
 	kind, class, hops := r.Byte(), r.Byte(), r.Byte()
-	p.kind, p.class, p.modest, p.hops = proto.Kind(kind), min(proto.Class(class&^flagModest), proto.Bulk), class&flagModest != 0, int(hops)
+	p.kind, p.class, p.hops = proto.Kind(kind), min(proto.Class(class&^(flagModest|flagLight)), proto.Bulk), int(hops)
+	p.modest, p.light = class&flagModest != 0, class&flagLight != 0
 	p.src, p.dst, p.seq, p.body = r.Node(), r.Node(), uint16(r.Byte())<<8|uint16(r.Byte()), r.Rest()
 	return p, r.Err()
 }
@@ -146,6 +152,12 @@ func (s *Service) Stats() Stats { return s.stats }
 // when the present event is over.
 func (s *Service) Send(to proto.NodeID, kind proto.Kind, body []byte, class proto.Class) {
 	s.send(packet{kind: kind, class: class, dst: to, body: body})
+}
+
+// Try is Send for the first of several attempts. It saves the acknowledgements on
+// steady links, so a neighbour that has just died goes unnoticed: repeat by Send.
+func (s *Service) Try(to proto.NodeID, kind proto.Kind, body []byte, class proto.Class) {
+	s.send(packet{kind: kind, class: class, dst: to, body: body, light: true})
 }
 
 // Reply is Send for an answer to a flood. It is dropped where the path ends, and
@@ -222,7 +234,11 @@ func (s *Service) forward(p packet) {
 		s.seek(p)
 		return
 	}
-	s.links.Link.Send(next, kindRouted, wire.encode(), p.class, func(ok bool) {
+	encoded := wire.encode()
+	if wire.light && s.links.Neighbors.Get(next).Steady() && s.links.Link.SendOnce(next, kindRouted, encoded) {
+		return
+	}
+	s.links.Link.Send(next, kindRouted, encoded, p.class, func(ok bool) {
 		// If the link is still up, its queue was full, and another way would only spread the load.
 		if !ok && !s.links.Neighbors.Up(next) && p.reroutes < maxReroutes {
 			p.reroutes++

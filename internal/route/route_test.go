@@ -131,3 +131,38 @@ func TestManySendersToADeadNodeFloodAsOne(t *testing.T) {
 		t.Fatalf("%d floods from 59 senders in 20 s", floods)
 	}
 }
+
+func TestTryIsAcknowledgedOnlyWhereLinksChange(t *testing.T) {
+	net := simtest.New(t, "a-b b-c b-d")
+	net.Run(20 * time.Second)
+	arrived := 0
+	net.Do("c", func(n *node.Node) {
+		n.Route.Handle(kindTest, func(proto.NodeID, []byte) error { arrived++; return nil })
+	})
+	// acknowledged sends a message from b, and reports whether c sent any frame in return.
+	acknowledged := func() bool {
+		frames, before := net.Node("c").Link.Stats().FramesSent, arrived
+		net.Do("b", func(n *node.Node) { n.Route.Try(net.ID("c"), kindTest, nil, proto.Urgent) })
+		net.Run(5 * time.Millisecond)
+		if arrived != before+1 {
+			t.Fatalf("%d messages arrived", arrived-before)
+		}
+		return net.Node("c").Link.Stats().FramesSent > frames
+	}
+	count := func() (n int) {
+		for range 10 {
+			if net.Run(170 * time.Millisecond); acknowledged() {
+				n++
+			}
+		}
+		return n
+	}
+	if n := count(); n > 2 {
+		t.Fatalf("%d of 10 were acknowledged on a still mesh", n)
+	}
+	net.Cut("b", "d")
+	net.Within(5*time.Second, "b to miss d", func() bool { return !net.Node("b").Neighbors.Up(net.ID("d")) })
+	if n := count(); n < 7 {
+		t.Fatalf("%d of 10 were acknowledged just after a link was lost", n)
+	}
+}

@@ -69,9 +69,12 @@ func (l *Lock) send(n int, out *handOff) {
 	w.Uint(out.to)
 	w.Uint(out.view)
 	w.Bytes(out.payload)
-	if l.Mode != Roaming || out.wait < lastRetry && out.node != 0 {
+	switch {
+	case l.Mode != Roaming && out.wait == 0:
+		s.links.Route.Try(out.node, kindHandOff, w, proto.Urgent)
+	case l.Mode != Roaming || out.wait < lastRetry && out.node != 0:
 		s.links.Route.Send(out.node, kindHandOff, w, proto.Urgent)
-	} else {
+	default:
 		for _, member := range s.links.Wave.Named(out.name) {
 			s.links.Route.Send(member.Boot.ID(), kindHandOff, w, proto.Urgent)
 		}
@@ -132,7 +135,7 @@ func (s *Service) onHandOff(from proto.NodeID, body []byte) error {
 		w := l.Header()
 		w.Count(n)
 		w.Uint(fence)
-		s.links.Route.Send(from, kindTaken, w, proto.Urgent)
+		s.links.Route.Try(from, kindTaken, w, proto.Urgent)
 	}
 	if l.Mode != Roaming {
 		acknowledge()

@@ -148,7 +148,7 @@ func (f *forwarding) request(n int, want lock.Want) {
 		f.Flood(q.encode())
 	} else {
 		q.chase = maxChase
-		f.Send(where.Node, q.encode())
+		f.pass(where.Node, q)
 	}
 	wait := firstWait
 	switch {
@@ -177,7 +177,7 @@ func (f *forwarding) onRequest(q request) {
 	case q.chase == 0:
 		if f.Env.Since(t.left) < justLeft && where.Node != 0 && where.Node != q.node {
 			q.fence, q.chase = where.Fence, maxChase
-			f.Send(where.Node, q.encode())
+			f.pass(where.Node, q)
 		}
 	case where.Node == 0 || where.Fence <= q.fence:
 		t.queue.add(q.waiter) // the token is on its way here
@@ -187,7 +187,16 @@ func (f *forwarding) onRequest(q request) {
 	case where.Node != q.node || q.confirm:
 		q.fence = where.Fence
 		q.chase--
-		f.Send(where.Node, q.encode())
+		f.pass(where.Node, q)
+	}
+}
+
+// pass sends a request on. Only a repeat is worth acknowledging at each hop.
+func (f *forwarding) pass(to proto.NodeID, q request) {
+	if q.confirm {
+		f.Send(to, q.encode())
+	} else {
+		f.Try(to, q.encode())
 	}
 }
 
