@@ -5,14 +5,28 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// releaseStartupPages unmaps the code and tables that have been read so far. Most
-// served only to initialise packages that the daemon never uses again, and the rest
-// come back from the page cache when they are next needed.
-func releaseStartupPages(_ context.Context, d *Daemon) error {
+// joinedAfter is when a daemon has usually met its neighbours and got its lease.
+const joinedAfter = 5 * time.Second
+
+// releaseStartupPages unmaps the code and tables that served to initialise packages,
+// and later those that served to join the mesh. Most are never used again, and the
+// rest come back from the page cache when they are next needed.
+func releaseStartupPages(ctx context.Context, d *Daemon) error {
+	d.releaseCleanPages()
+	select {
+	case <-time.After(joinedAfter):
+		d.releaseCleanPages()
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+func (d *Daemon) releaseCleanPages() {
 	smaps, err := os.ReadFile("/proc/self/smaps")
 	if err != nil {
 		d.Log.Debug("cannot list this process's memory", "error", err)
@@ -20,7 +34,6 @@ func releaseStartupPages(_ context.Context, d *Daemon) error {
 	for _, m := range cleanMappings(string(smaps)) {
 		_, _, _ = unix.Syscall(unix.SYS_MADVISE, m.start, m.end-m.start, unix.MADV_DONTNEED) // if refused, they stay
 	}
-	return nil
 }
 
 type mapping struct{ start, end uintptr }
