@@ -79,6 +79,7 @@ type Service struct {
 	sending
 	store
 	comparer
+	mender
 
 	subscribers Subscribers[Event]
 	handlers    [256]func(Message)
@@ -90,6 +91,7 @@ func New(env *proto.Env, links Links) *Service {
 	s := &Service{env: env, links: links}
 	s.streams = map[proto.NodeID]*stream{}
 	s.pace, s.expiry = env.NewTimer(s.sendChunk), env.NewTimer(s.expire)
+	s.mendPace = env.NewTimer(s.mend)
 	links.Flood.Handle(kindChunk, s.receiveChunk)
 	links.Neighbors.Ride(s.announce)
 	links.Link.Handle(kindDigest, s.receiveDigest)

@@ -38,6 +38,10 @@ func (s *Service) ask(st *stream) {
 		s.skip(st, last, true)
 		return
 	}
+	if s.mendBusy > s.env.Now() {
+		st.timer.After(s.untilMend() + s.env.Between(0, firstAsk/2))
+		return
+	}
 	helper := s.helper(st)
 	if helper == 0 {
 		st.timer.After(slowestAsk)
@@ -50,7 +54,7 @@ func (s *Service) ask(st *stream) {
 		}
 	}
 	s.sendWant(helper, st.origin, st.next, missing)
-	wait := firstAsk + 2*s.links.Link.RoundTrip() + time.Duration(missing.Len())*4*time.Millisecond
+	wait := firstAsk + 2*s.links.Link.RoundTrip() + time.Duration(missing.Len())*reorderWait
 	st.timer.After(min(wait<<min(st.failures/2, 4), slowestAsk))
 	st.failures++
 }
@@ -60,7 +64,10 @@ func (s *Service) sendWant(to, origin proto.NodeID, first uint64, missing proto.
 	w.Node(origin)
 	w.Uint(first)
 	w.Set(missing)
-	s.links.Link.Send(to, kindWant, w, proto.Normal, nil)
+	if !s.links.Link.SendOnce(to, kindWant, w) {
+		s.links.Link.Send(to, kindWant, w, proto.Normal, nil)
+	}
+	s.chargeRepair(len(w))
 }
 
 // helper is the neighbour that knows of the chunks, and in turn any other.
@@ -89,10 +96,13 @@ func (s *Service) receiveWant(from proto.NodeID, body []byte) error {
 	}
 	for i := range missing.All() {
 		if c := st.chunks[first+uint64(i)]; c != nil {
-			s.links.Link.Send(from, kindRepair, s.encodeRepair(c), proto.Bulk, nil)
-			if n := s.links.Neighbors.Get(from); n == nil || !n.Good() {
+			if n := s.links.Neighbors.Get(from); n == nil || n.Quality < 0.5 {
+				// Only the radio's own retries get it over a poor link.
+				s.links.Link.Send(from, kindRepair, s.encodeRepair(c), proto.Bulk, nil)
+				s.chargeRepair(len(c.wire))
 				break
 			}
+			s.owe(c)
 		}
 	}
 	return nil
@@ -108,6 +118,7 @@ func (s *Service) encodeRepair(c *chunk) (w proto.Writer) {
 func (s *Service) receiveRepair(from proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
 	origin, age, wire := r.Node(), r.Millis(), r.Rest()
+	s.chargeRepair(len(wire))
 	if r.Err() != nil || origin == s.env.ID || age > streamLife {
 		return r.Err()
 	}
@@ -119,11 +130,10 @@ func (s *Service) receiveRepair(from proto.NodeID, body []byte) error {
 		return err
 	}
 	s.stats.Repaired++
-	s.charge(wire)
 	// What a relay missed, those behind it missed too. A node that has just
 	// started is only catching up.
 	if st := s.streams[origin]; st != nil && st.chunks[seq] != nil && s.links.Neighbors.Relaying() && s.env.Since(s.env.Started) > keepFor/10 {
-		s.links.Link.Multicast(kindRepair, s.encodeRepair(st.chunks[seq]))
+		s.owe(st.chunks[seq])
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ const (
 	frameBytes  = 170 // what a frame costs besides its chunk
 	burst       = 30 * time.Millisecond
 	sprint      = time.Second            // after a pause, they may get this far ahead by filling all of it
-	fairWait    = 100 * time.Millisecond // no sender waits longer for the others
+	fairWait    = 100 * time.Millisecond // no sender waits longer for one other
 	maxSlowdown = 3000                   // percent
 	drainEvery  = 6 << 10                // bytes
 )
@@ -84,7 +84,23 @@ func (s *Service) charge(chunk []byte) {
 	if s.halfBusy.Sub(now) < sprint {
 		cost /= 2
 	}
+	s.occupy(cost)
+}
+
+func (s *Service) occupy(cost time.Duration) {
+	now := s.env.Now()
 	s.airBusy = min(max(s.airBusy, now).Add(cost), now.Add(burst+2*fairWait))
+}
+
+// longestWait keeps a sender from starving. It grows with the senders at work, or
+// together they could overrun the air by this rule alone.
+func (s *Service) longestWait() time.Duration {
+	const latest = 32
+	senders := make(map[*stream]bool, latest)
+	for _, c := range s.kept[max(len(s.kept)-latest, 0):] {
+		senders[c.stream] = true
+	}
+	return max(fairWait, time.Duration(len(senders))*fairWait/2)
 }
 
 func (s *Service) sendChunk() {
@@ -92,7 +108,7 @@ func (s *Service) sendChunk() {
 	if len(s.queue) == 0 || s.draining && s.undrained >= drainEvery {
 		return
 	}
-	at, carrier := min(s.airBusy.Add(-burst), s.sentAt.Add(fairWait)), s.queue[0].carrier
+	at, carrier := min(s.airBusy.Add(-burst), s.sentAt.Add(s.longestWait())), s.queue[0].carrier
 	if carrier != nil {
 		at = max(at, s.carriedAt.Add(carriedGap))
 	}

@@ -42,6 +42,9 @@ type chunk struct {
 	pieces []byte
 	sentAt proto.Time
 	keptAt proto.Time
+
+	owed     bool // it waits to be sent as a repair
+	mendedAt proto.Time
 }
 
 type store struct {
