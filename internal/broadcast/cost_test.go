@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"manetd/internal/broadcast"
+	"manetd/internal/node"
+	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim/simtest"
 )
 
@@ -63,4 +65,23 @@ func TestLargeMessageAfterAPauseGoesNearTheRadiosSpeed(t *testing.T) {
 	large := strings.Repeat("x", broadcast.MaxPayload)
 	m.publish("a", large)
 	m.expect(300*time.Millisecond, "b c", large) // its two copies fill the air for 200 ms
+}
+
+func TestRepairsDoNotSwampACollidingMesh(t *testing.T) {
+	s := scenario.New()
+	if err := s.Set("radio.collisions=true"); err != nil {
+		t.Fatal(err)
+	}
+	net := simtest.From(t, s)
+	net.Settle()
+	reached := 0
+	net.Each(func(n *node.Node) {
+		n.Broadcast.Subscribe("t", func(e broadcast.Event) { reached += len(e.Data) / broadcast.MaxPayload })
+	})
+	before := net.Sent().Bytes
+	net.Do("n1", func(n *node.Node) { n.Broadcast.Publish("t", make([]byte, broadcast.MaxPayload), nil) })
+	net.Within(5*time.Second, "all to have it", func() bool { return reached == len(net.Names()) })
+	if copies := int(net.Sent().Bytes-before) / broadcast.MaxPayload; copies > len(net.Names()) {
+		t.Errorf("it took the air of %d copies, more than if every node had sent it", copies)
+	}
 }
