@@ -1,28 +1,32 @@
 #!/usr/bin/env bash
-# Reproduces the papers' figures in the simulator; see docs/papers.md.
+# Reproduces the papers' figures in the simulator, on all cores; see docs/papers.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-figures() { go test -count 1 -timeout 0 -v -run "$1" "./internal/$2" "${@:3}" | grep -vE '^ *(=== |--- PASS: .*/)'; }
-sim() { go run ./cmd/manetd sim "$@"; }
-
+# A paper is a list of jobs, each of which keeps one core busy.
 chen() {
-	figures Figure token/lr
-	figures Figure lock/ring
-	figures 'Figure(Speed|Coverage|Frames)' geo -full
+	echo figures token/lr Figure
+	echo figures lock/ring Figure
+	echo figures geo FigureSpeed -full
+	echo figures geo FigureCoverage -full
+	echo figures geo FigureFrames -full
 }
 
 cao() {
-	figures SizeIsFlat backbone
-	sim time figure15 --runs 5
-	figures Figure backbone -full
-	sim locks figure30
-	sim locks figure32
+	for nodes in 400 200 100 50; do echo figures backbone "FigureLifetime/^$nodes" -full; done # the longest first
+	echo figures backbone SizeIsFlat -full
+	echo sim time figure15 --runs 5
+	echo figures backbone FigureRoutes -full
+	echo sim locks figure30
+	echo sim locks figure32
 }
 
-patnaik() { sim locks proxy; }
-singhani() { figures Figure lock/permission; }
-payton() { sim query paper --queries 200; }
+patnaik() { echo sim locks proxy; }
+singhani() { echo figures lock/permission Figure; }
+
+payton() {
+	for nodes in 85 30; do echo sim query paper --nodes "$nodes" --queries 200; done
+}
 
 papers=(chen cao patnaik singhani payton)
 [ $# -gt 0 ] || set -- "${papers[@]}"
@@ -32,7 +36,31 @@ for paper; do
 		exit 2
 	fi
 done
-for paper; do
-	printf '\n# %s\n' "${paper^}"
-	"$paper"
-done
+
+out=$(mktemp -d)
+trap 'rm -r "$out"' EXIT
+go build -o "$out" ./cmd/manetd
+go test -c -vet off -o "$out" ./internal/{token/lr,lock/ring,lock/permission,geo,backbone}
+
+figures() { "$out/${1##*/}.test" -test.v -test.run "$2" "${@:3}" | grep -vE '^ *(=== |--- PASS|PASS$)'; }
+sim() { "$out/manetd" sim "$@"; }
+
+# job runs its arguments but the first two, which name the paper and the file for what they print.
+job() {
+	set -o pipefail
+	{
+		printf '\n## %s: %s\n' "${1^}" "${*:3}"
+		GOMAXPROCS=1 GOGC=400 "${@:3}"
+	} >"$out/$2.txt" 2>&1
+	local status=$?
+	echo "${*:3}: $SECONDS s" >&2
+	return "$status"
+}
+export out
+export -f figures sim job
+
+passed=true
+for paper; do "$paper" | sed "s/^/$paper /"; done | awk '{ $1 = $1 " " 100 + NR; print }' |
+	xargs -L 1 -P "$(nproc)" bash -c 'job "$@"' job || passed=false
+cat "$out"/*.txt
+$passed

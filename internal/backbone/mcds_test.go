@@ -39,8 +39,12 @@ func treeSize(net *simtest.Net) (size int) {
 
 // Cao's Figure 11: about 13 nodes on 1000 by 1000 m at 250 m range, whatever their number.
 func TestSizeIsFlatInTheNumberOfNodes(t *testing.T) {
-	for _, nodes := range []int{50, 100, 150} {
-		total, seeds := 0, 200/nodes
+	sizes, inAll := []int{50, 100, 150}, 200
+	if *full {
+		sizes, inAll = []int{25, 50, 100, 150, 200}, 600
+	}
+	for _, nodes := range sizes {
+		total, seeds := 0, inAll/nodes
 		for seed := range seeds {
 			net := simtest.From(t, scenario.New(), simtest.Seed(uint64(seed+1)), simtest.Voters(),
 				simtest.Set(fmt.Sprint("nodes.count=", nodes)), simtest.Set("movement.width=1000"), simtest.Set("movement.height=1000"))
@@ -52,7 +56,8 @@ func TestSizeIsFlatInTheNumberOfNodes(t *testing.T) {
 			total += size
 		}
 		mean := float64(total) / float64(seeds)
-		if t.Logf("%d nodes: %.1f dominators", nodes, mean); mean < 11 || mean > 16 {
+		fillsField := nodes >= 50 // fewer are connected only where they leave part of it empty
+		if t.Logf("%d nodes: %.1f dominators", nodes, mean); fillsField && mean < 11 || mean > 16 {
 			t.Errorf("%d nodes: %.1f dominators, want about 13", nodes, mean)
 		}
 	}

@@ -82,17 +82,17 @@ func TestMixedMeshCommunicatesAndSaysSo(t *testing.T) {
 
 // Cao's Theorem 9, with the two end hops that its proof leaves out.
 func TestFigureRoutesStayWithin3hPlus2(t *testing.T) {
-	graphs, routes, stretch, offBackbone := 20, 0, 0.0, uint64(0)
+	graphs, routes, stretch, offBackbone := 12, 0, 0.0, uint64(0)
 	if *full {
-		graphs = 1000
+		graphs = 200
 	}
 	for seed := range graphs {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			net := simtest.From(t, scenario.New(), simtest.Seed(uint64(seed)), simtest.Voters(), useRCDS, simtest.Loss(0),
 				simtest.Set(fmt.Sprint("nodes.count=", 15+seed%26)))
 			net.Run(8 * time.Second)
-			for i := range 10 {
-				from, to := net.Hosts[i], net.Hosts[len(net.Hosts)-1-i/2]
+			for i := range 50 {
+				from, to := net.Hosts[i%7], net.Hosts[len(net.Hosts)-1-i/7]
 				shortest, hops := net.Medium.Graph(net.Now()).Hops(from.Index)[to.Index], 0
 				from.Do(func() {
 					from.Node.Route.Ping(to.Node.Env.ID, time.Second, func(p route.Pong, _ error) { hops = p.Hops })
@@ -122,11 +122,13 @@ func TestFigureLifetime(t *testing.T) {
 		sizes = []int{50, 100, 200, 400}
 	}
 	for _, nodes := range sizes {
-		mcds, rcds := live(t, backbone.MCDS, nodes), live(t, backbone.RCDS, nodes)
-		t.Logf("%d nodes\n  MCDS %+.4v\n  RCDS %+.4v", nodes, mcds, rcds)
-		if rcds.lifetime < 1.5*mcds.lifetime || rcds.reached < min(mcds.reached, 0.999) {
-			t.Errorf("%d nodes: RCDS lasts %.2f times as long, and reaches %v against %v", nodes, rcds.lifetime/mcds.lifetime, rcds.reached, mcds.reached)
-		}
+		t.Run(fmt.Sprint(nodes), func(t *testing.T) {
+			mcds, rcds := live(t, backbone.MCDS, nodes), live(t, backbone.RCDS, nodes)
+			t.Logf("%d nodes\n  MCDS %+.4v\n  RCDS %+.4v", nodes, mcds, rcds)
+			if rcds.lifetime < 1.5*mcds.lifetime || rcds.reached < min(mcds.reached, 0.999) {
+				t.Errorf("RCDS lasts %.2f times as long, and reaches %v against %v", rcds.lifetime/mcds.lifetime, rcds.reached, mcds.reached)
+			}
+		})
 	}
 }
 
@@ -144,7 +146,7 @@ func live(t *testing.T, algorithm string, nodes int) (l life) {
 		level = 10 // so dense a mesh is slow to simulate
 	}
 	if err := s.Set(
-		fmt.Sprint("battery.level=", level),
+		fmt.Sprint("battery.level=", level), "nodes.voter_count=0",
 		"nodes.backbone="+algorithm, fmt.Sprint("nodes.count=", nodes), "movement.width=1000", "movement.model=rwp", "movement.min_speed=0.1",
 		"battery.drain=0.1", "battery.drain_connector=0.2", "battery.drain_dominator=0.5", "broadcast.rate=0.5", "duration=20m",
 	); err != nil {
