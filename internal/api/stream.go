@@ -19,7 +19,6 @@ type feed[T any] struct {
 	lines    []T
 	size     int
 	dropping bool
-	ended    bool
 }
 
 // newFeed returns a feed that holds lines up to a total size of limit.
@@ -38,7 +37,10 @@ func (f *feed[T]) push(line T, size int) bool {
 	default:
 		f.lines, f.size = append(f.lines, line), f.size+size
 	}
-	f.signal()
+	select {
+	case f.ready <- struct{}{}:
+	default:
+	}
 	return !f.dropping
 }
 
@@ -53,36 +55,20 @@ func (f *feed[T]) pushLatest(line T, size int) {
 	f.push(line, size)
 }
 
-// end makes serve return once it has written what was pushed.
-func (f *feed[T]) end() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.ended = true
-	f.signal()
-}
-
-func (f *feed[T]) signal() {
-	select {
-	case f.ready <- struct{}{}:
-	default:
-	}
-}
-
-func (f *feed[T]) take() (lines []T, ended bool) {
+func (f *feed[T]) take() (lines []T) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	lines, f.lines, f.size, f.dropping = f.lines, nil, 0, false
-	return lines, f.ended
+	return lines
 }
 
-// serve sends the headers at once, and then JSON lines, until the feed or the
-// context ends or the client goes.
+// serve sends the headers at once, and then JSON lines, until the context
+// ends or the client goes.
 func (f *feed[T]) serve(ctx context.Context, w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	control := http.NewResponseController(w)
 	for {
-		lines, ended := f.take()
-		for _, line := range lines {
+		for _, line := range f.take() {
 			text, err := f.encode(line)
 			if err == nil {
 				_, err = w.Write(text)
@@ -91,7 +77,7 @@ func (f *feed[T]) serve(ctx context.Context, w http.ResponseWriter) {
 				return
 			}
 		}
-		if control.Flush() != nil || ended || ctx.Err() != nil {
+		if control.Flush() != nil || ctx.Err() != nil {
 			return
 		}
 		select {

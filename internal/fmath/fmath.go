@@ -122,8 +122,3 @@ func Uniform(r *rand.Rand, lo, hi float64) float64 { return lo + float64(r.Float
 
 // Exponential draws from the exponential distribution with mean 1.
 func Exponential(r *rand.Rand) float64 { return -Log(Uniform(r, 1, 0)) }
-
-// Normal draws from the normal distribution with mean 0 and deviation 1.
-func Normal(r *rand.Rand) float64 {
-	return float64(math.Sqrt(2*Exponential(r)) * Cos(Uniform(r, 0, 2*math.Pi)))
-}

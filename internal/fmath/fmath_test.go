@@ -9,7 +9,7 @@ import (
 func TestCloseToPackageMath(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 20000 {
-		x, y := Uniform(r, -700, 700), Normal(r)
+		x, y := Uniform(r, -700, 700), bell(r)
 		for name, pair := range map[string][2]float64{
 			"Log": {Log(math.Exp(x)), math.Log(math.Exp(x))}, "Log near 1": {Log(1 + y*y), math.Log(1 + y*y)},
 			"Exp": {Exp(x) / math.Exp(x), 1}, "Sin": {Sin(x), math.Sin(x)}, "Cos": {Cos(x), math.Cos(x)},
@@ -38,7 +38,7 @@ func TestDrawsHaveTheirMoments(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	var exponential, normal, square float64
 	for range n {
-		z := Normal(r)
+		z := bell(r)
 		exponential, normal, square = exponential+Exponential(r)/n, normal+z/n, square+z*z/n
 	}
 	if math.Abs(exponential-1) > 0.02 || math.Abs(normal) > 0.02 || math.Abs(square-1) > 0.02 {
@@ -51,7 +51,7 @@ func TestSameBitsEverywhere(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
 	var sum uint64
 	for range 10000 {
-		x, y := Normal(r), Exponential(r)
+		x, y := bell(r), Exponential(r)
 		for _, v := range []float64{Log(y), Exp(x), Sin(x), Cos(y), Atan2(y, x), Hypot(x, y), Uniform(r, x, y)} {
 			sum = sum*31 + math.Float64bits(v)
 		}
@@ -59,4 +59,9 @@ func TestSameBitsEverywhere(t *testing.T) {
 	if sum != 0xff17e4ece67c5399 {
 		t.Errorf("the bits sum to %#x", sum)
 	}
+}
+
+// bell draws from the normal distribution, to give the functions arguments of every size.
+func bell(r *rand.Rand) float64 {
+	return float64(math.Sqrt(2*Exponential(r)) * Cos(Uniform(r, 0, 2*math.Pi)))
 }

@@ -15,7 +15,7 @@ import (
 const (
 	opJoin        byte = iota + 1 // identity, the stamp of the request
 	opEnd                         // sessions; starts a view
-	opCommand                     // session or zero, command
+	opCommand                     // session, command
 	opAddVoter                    // id, name
 	opRemoveVoter                 // id
 	opLevel                       // level
@@ -156,16 +156,12 @@ func (s *Service) reopen() {
 }
 
 func (s *Service) runCommand(from SessionID, command []byte) error {
-	var proposer Session
-	if from != 0 {
-		r := s.table.find(from)
-		if r == nil {
-			return nil
-		}
-		r.applied++
-		proposer = r.Session
+	r := s.table.find(from)
+	if r == nil {
+		return nil
 	}
-	return s.machine.Apply(s.entry(proposer), command)
+	r.applied++
+	return s.machine.Apply(s.entry(r.Session), command)
 }
 
 func (s *Service) setVoters(voters []seat) {

@@ -88,7 +88,7 @@ type Machine interface {
 type Entry struct {
 	Index uint64  // several calls may share one
 	View  uint64  // counts up from 1
-	From  Session // who proposed the command, live at this point; zero for ProposeAsLeader and OnView
+	From  Session // who proposed the command, live at this point; zero for OnView
 	Level int     // the feature level that every voter has reached; newer commands must wait for theirs
 
 	epoch *uint64

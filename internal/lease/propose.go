@@ -41,13 +41,6 @@ func (s *Service) Propose(command []byte, done func(error)) {
 	}
 }
 
-// ProposeAsLeader has every replica apply a command at most once, and reports
-// whether it is under way. It is lost if this node stops leading first. A view
-// may begin before it is applied, so a command that rests on one must name it.
-func (s *Service) ProposeAsLeader(command []byte) bool {
-	return s.Leading() && len(command) <= MaxCommand && s.lead.command(0, command)
-}
-
 func (s *Service) later(done func(error), err error) {
 	if done != nil {
 		s.env.After(0, func() { done(err) })

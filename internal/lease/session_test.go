@@ -222,19 +222,6 @@ func TestProposalsFailWithTheirCause(t *testing.T) {
 	}
 }
 
-func TestOnlyTheLeaderProposesAsLeader(t *testing.T) {
-	m := newMesh(t, triangle, "a b c").steady()
-	m.Each(func(n *node.Node) {
-		if taken := n.Lease.ProposeAsLeader([]byte(n.Env.Name)); taken != n.Lease.Leading() {
-			t.Errorf("%s: taken is %v", n.Env.Name, taken)
-		}
-	})
-	m.Run(200 * time.Millisecond)
-	if got := m.ledgers["e"].commands; !slices.Equal(got, []string{m.leader()}) {
-		t.Errorf("e has %v", got)
-	}
-}
-
 func TestACrowdJoinsWithoutAnAnswerEach(t *testing.T) {
 	s := scenario.New()
 	s.Nodes.Count, s.Movement.Connected = 120, true

@@ -116,13 +116,13 @@ func (s *Site) Tell(neighbor proto.NodeID, body []byte) {
 	s.Links.Link.Send(neighbor, kindAlgorithm, s.message(body), proto.Urgent, nil)
 }
 
-// Multicast sends up to MaxShout bytes to the neighbours' schedulers, unacknowledged.
+// Multicast sends a body that fits in one frame to the neighbours' schedulers, unacknowledged.
 func (s *Site) Multicast(body []byte) {
 	s.count(body)
 	s.Links.Link.Multicast(kindAlgorithm, s.message(body))
 }
 
-// Flood sends up to MaxShout bytes to every other node's scheduler, very likely.
+// Flood sends a body that fits in one frame to every other node's scheduler, very likely.
 func (s *Site) Flood(body []byte) {
 	s.desk.s.slots.Spend(floodCost)
 	s.count(body)
@@ -134,9 +134,6 @@ func (s *Site) Spread(body []byte) {
 	s.desk.s.slots.Spend(floodCost)
 	s.Links.Flood.Send(kindAlgorithm, s.message(body), flood.Options{Thrifty: true})
 }
-
-// MaxShout is the longest body of Multicast and Flood.
-const MaxShout = flood.MaxBody - 32
 
 // floodCost is about how many routed messages a flood costs as much as.
 const floodCost = 4

@@ -32,8 +32,8 @@ func TestLabelsAreBoundedAndStayText(t *testing.T) {
 func TestARemotePageArrivesAsItLeft(t *testing.T) {
 	r := registryOf(func(p *Page) {
 		p.Counter("things_total", "Things.", 3, "kind", "x")
-		p.Histogram("wait_seconds", "Waits.", 2, 1.5, map[float64]uint64{1: 1})
 	})
+	r.LockTimes().wait.WithLabelValues("leased").Observe(1.5)
 	want, _ := r.Text()
 	if got, err := r.Unpack(r.pack()); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("got %v:\n%s\nwant:\n%s", err, got, want)

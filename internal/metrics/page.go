@@ -21,10 +21,8 @@ type Page struct {
 type sample struct {
 	name, help string
 	labels     []string
-	kind       prometheus.ValueType // zero for a histogram
+	kind       prometheus.ValueType
 	value      float64
-	count      uint64
-	buckets    map[float64]uint64
 }
 
 // Gauge adds a value that goes up and down.
@@ -44,12 +42,6 @@ func (p *Page) Flag(name, help string, set bool, labels ...string) {
 // Counter adds a total since the start. Its name ends in _total.
 func (p *Page) Counter(name, help string, value float64, labels ...string) {
 	p.samples = append(p.samples, sample{name: name, help: help, labels: labels, kind: prometheus.CounterValue, value: value})
-}
-
-// Histogram adds a distribution. Buckets are cumulative, by upper bound, and
-// must not change afterwards.
-func (p *Page) Histogram(name, help string, count uint64, sum float64, buckets map[float64]uint64, labels ...string) {
-	p.samples = append(p.samples, sample{name: name, help: help, labels: labels, value: sum, count: count, buckets: buckets})
 }
 
 // collector keeps the costly part, making Prometheus's objects, off the node's loop.
@@ -77,8 +69,5 @@ func (s sample) metric() prometheus.Metric {
 		labels[s.labels[i]] = strings.ToValidUTF8(s.labels[i+1], "\ufffd")
 	}
 	desc := prometheus.NewDesc(Prefix+s.name, s.help, nil, labels)
-	if s.kind == 0 {
-		return prometheus.MustNewConstHistogram(desc, s.count, s.value, s.buckets)
-	}
 	return prometheus.MustNewConstMetric(desc, s.kind, s.value)
 }
