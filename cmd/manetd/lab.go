@@ -67,6 +67,7 @@ func (f *labFlags) enter(cmd *cobra.Command, args []string) (lab.Config, error) 
 func labRunCommand() *cobra.Command {
 	var flags labFlags
 	var page reportFlag
+	var usage usageFlag
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO]",
 		Short: "Play a scenario or a trace with real daemons, and check every promise",
@@ -84,6 +85,9 @@ are those of 'manetd sim run'. Exits with 1 if a promise was broken or a daemon 
 			if err := page.check(); err != nil {
 				return err
 			}
+			if err := usage.open(); err != nil {
+				return err
+			}
 			ctx, stop := untilSignal(cmd)
 			defer stop()
 			l, err := lab.Start(cfg)
@@ -96,6 +100,7 @@ are those of 'manetd sim run'. Exits with 1 if a promise was broken or a daemon 
 			}
 			// A progress bar that cannot be drawn is no reason to stop.
 			bar := newProgress(int64(cfg.World.End/time.Second), "seconds")
+			usage.watch(ctx, l)
 			r, err := l.Play(ctx, func(run *workload.Run) {
 				run.Every(time.Second, func() { _ = bar.Add(1) })
 				page.record(run, cfg.World, replay.LabPeriod)
@@ -104,11 +109,12 @@ are those of 'manetd sim run'. Exits with 1 if a promise was broken or a daemon 
 			if err != nil {
 				return unlessInterrupted(ctx, err)
 			}
-			return errors.Join(page.write(r), showReport(cmd, r))
+			return errors.Join(usage.addTo(r), page.write(r), showReport(cmd, r))
 		},
 	}
 	flags.declare(cmd)
 	page.declare(cmd)
+	usage.declare(cmd)
 	return cmd
 }
 

@@ -39,6 +39,7 @@ type Registry struct{ *prometheus.Registry }
 func New(do func(func(*node.Node))) *Registry {
 	r := &Registry{prometheus.NewRegistry()}
 	r.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	r.MustRegister(runtimeGauges()...)
 	r.Add(func(p *Page) {
 		do(func(n *node.Node) {
 			for _, source := range sources {

@@ -1,8 +1,6 @@
 package lab
 
 import (
-	"regexp"
-	"strconv"
 	"time"
 
 	"manetd/client"
@@ -20,13 +18,9 @@ func (d *Driver) PublishVia(node int, via geo.Approach, topic string, data []byt
 
 // Fallbacks implements workload.GeoDriver.
 func (d *Driver) Fallbacks(node int, done func(int, error)) {
-	ask(d, node, done, func(n *Node) (total int, err error) {
+	ask(d, node, done, func(n *Node) (int, error) {
 		page, err := n.Client.Metrics(d.ctx, "")
-		for _, match := range regexp.MustCompile(`(?m)^manetd_geo_fallbacks_total\S+ (\S+)$`).FindAllStringSubmatch(page, -1) {
-			count, _ := strconv.ParseFloat(match[1], 64) // Prometheus's own library wrote it
-			total += int(count)
-		}
-		return total, err
+		return int(Metric(page, "manetd_geo_fallbacks_total")), err
 	})
 }
 

@@ -93,16 +93,25 @@ func (r *Report) Err() error {
 	return fmt.Errorf("seed %d: %d violations, the first being %v", r.Seed, len(r.Violations), r.Violations[0])
 }
 
-// mostListed is how many violations are spelled out. All are counted.
-const mostListed = 20
+// mostListed is how many violations of each checker are spelled out, so that a flood
+// of one kind hides no other. All are counted.
+const mostListed = 10
 
-func (r *Report) listed() []check.Violation { return r.Violations[:min(len(r.Violations), mostListed)] }
+func (r *Report) listed() []check.Violation {
+	listed, counts := []check.Violation{}, map[string]int{}
+	for _, v := range r.Violations {
+		if counts[v.Check]++; counts[v.Check] <= mostListed {
+			listed = append(listed, v)
+		}
+	}
+	return listed
+}
 
 // WriteJSON writes one object on one line, with an object inside for each section.
 func (r *Report) WriteJSON(w io.Writer) error {
 	object := map[string]any{
 		"testbed": r.Testbed, "seed": r.Seed, "nodes": r.Nodes, "grants": r.Grants,
-		"violations": len(r.Violations), "first_violations": append([]check.Violation{}, r.listed()...),
+		"violations": len(r.Violations), "first_violations": r.listed(),
 	}
 	for _, s := range r.Sections {
 		figures := map[string]float64{}
