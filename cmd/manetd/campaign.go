@@ -20,6 +20,10 @@ type campaignResult struct {
 	Faults     int               `json:"faults"`
 	Grants     int               `json:"grants"`
 	Messages   int               `json:"messages"`
+	Ordered    int               `json:"ordered_messages"`
+	Area       int               `json:"area_messages"`
+	Queries    int               `json:"queries"`
+	Readings   int               `json:"time_readings"`
 	Violations int               `json:"violations"`
 	Failures   []campaignFailure `json:"failures"`
 }
@@ -39,10 +43,10 @@ func simCampaignCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "campaign",
 		Short: "Hunt for broken promises with many short runs full of faults",
-		Long: `Each seed gives a mesh of 3 to 8 nodes, a load, and faults. The faults are then
-undone, and every request must be granted. It uses all cores, and Ctrl-C ends it
-with the result so far. Exits with 1 if a promise was broken, and prints the
-command that replays each failure.`,
+		Long: `Each seed gives a mesh of 3 to 8 nodes, a load on several services, and faults.
+The faults are then undone, and every request must be granted. It uses all cores,
+and Ctrl-C ends it with the result so far. Exits with 1 if a promise was broken,
+and prints the command that replays each failure.`,
 		Example: "  manetd sim campaign --seeds 20000",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -76,6 +80,7 @@ command that replays each failure.`,
 	flags.IntVar(&opts.Slots, "slots", 0, "slots of each lock (default drawn from each seed)")
 	flags.StringVar(&faults, "faults", "", "`kinds` of fault, such as crash,freeze (default drawn from each seed)")
 	flags.BoolVar(&opts.Order, "order", false, "publish ordered messages in every trial, and not just in a quarter")
+	flags.BoolVar(&opts.All, "all", false, "run every service in every trial, and not just a few in each")
 	flags.StringVar(&opts.Plant, "plant", "", "remove a safety `rule`, such as lease.early-expiry, to see the campaign fail")
 	flags.BoolVar(&logs, "log", false, "print one seed's world, faults, logs and requests on standard error")
 	return cmd
@@ -86,6 +91,10 @@ func (c *campaignResult) add(cmd *cobra.Command, r *report.Report) {
 	c.Faults += int(r.Figure("mesh", "faults"))
 	c.Grants += r.Grants
 	c.Messages += int(r.Figure("broadcast", "messages"))
+	c.Ordered += int(r.Figure("order", "messages"))
+	c.Area += int(r.Figure("area", "messages"))
+	c.Queries += int(r.Figure("query", "queries"))
+	c.Readings += int(r.Figure("time", "samples"))
 	c.Violations += len(r.Violations)
 	if len(r.Violations) > 0 {
 		first := r.Violations[0]
@@ -112,8 +121,8 @@ func (c *campaignResult) show(cmd *cobra.Command) error {
 		}
 	}
 	err := show(cmd, c, func(t *table) {
-		t.row("SEEDS", "FAILED", "FAULTS", "GRANTS", "MESSAGES", "VIOLATIONS")
-		t.row(c.Seeds, len(c.Failures), c.Faults, c.Grants, c.Messages, c.Violations)
+		t.row("SEEDS", "FAILED", "FAULTS", "GRANTS", "MESSAGES", "ORDERED", "AREA", "QUERIES", "READINGS", "VIOLATIONS")
+		t.row(c.Seeds, len(c.Failures), c.Faults, c.Grants, c.Messages, c.Ordered, c.Area, c.Queries, c.Readings, c.Violations)
 	})
 	if err == nil && len(c.Failures) > 0 {
 		err = fmt.Errorf("%d of %d seeds broke a promise", len(c.Failures), c.Seeds)

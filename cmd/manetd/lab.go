@@ -40,6 +40,7 @@ type labFlags struct {
 	logs   string
 	pcap   string
 	daemon []string
+	other  string
 }
 
 func (f *labFlags) declare(cmd *cobra.Command) {
@@ -47,6 +48,7 @@ func (f *labFlags) declare(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.logs, "logs", "", "keep the daemons' logs in this `directory`")
 	cmd.Flags().StringVar(&f.pcap, "pcap", "", "capture every frame in this `file`, and keep the key beside it, for 'manetd decode'")
 	cmd.Flags().StringArrayVar(&f.daemon, "daemon-flag", nil, "pass a `flag` to every daemon, as in --daemon-flag=--ipv4; repeatable")
+	cmd.Flags().StringVar(&f.other, "mixed-with", "", "run this other manetd `program`, such as the last release, on every second node")
 }
 
 // enter moves into a sandbox, and only then reads the world, which may come from a pipe.
@@ -61,7 +63,13 @@ func (f *labFlags) enter(cmd *cobra.Command, args []string) (lab.Config, error) 
 	if slices.ContainsFunc(w.Events, func(e scenario.Event) bool { return e.Kind == scenario.Drift }) {
 		cmd.PrintErrln("note: in the lab, a drift fault reaches a daemon only when it restarts")
 	}
-	return lab.Config{World: w, Logs: f.logs, Pcap: f.pcap, Each: func(n *lab.Node) { n.Daemon.Flags = f.daemon }}, nil
+	return lab.Config{World: w, Logs: f.logs, Pcap: f.pcap, Each: f.configure}, nil
+}
+
+func (f *labFlags) configure(n *lab.Node) {
+	if n.Daemon.Flags = f.daemon; f.other != "" && n.Index%2 == 1 {
+		n.Daemon.Binary = f.other
+	}
 }
 
 func labRunCommand() *cobra.Command {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"manetd/client"
 	"manetd/internal/testbed/lab"
 	"manetd/internal/testbed/labtest"
+	"manetd/internal/testbed/report"
 )
 
 func subscribeTo(t *testing.T, mesh *labtest.Mesh, node, topic string) *client.Stream[client.Message] {
@@ -73,6 +76,27 @@ func expectNumbered(t *testing.T, stream *client.Stream[client.Message], from, u
 	}
 }
 
+// watchStalls keeps asking the daemons for the time, and returns the longest that one left it waiting.
+func watchStalls(t *testing.T, mesh *labtest.Mesh, nodes ...string) (longest func() time.Duration) {
+	ctx, stop := context.WithCancel(t.Context())
+	stalls := make([]time.Duration, len(nodes))
+	var watching sync.WaitGroup
+	for i, node := range nodes {
+		c := mesh.Client(node)
+		watching.Go(func() {
+			for last := time.Now(); ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+				_, _ = c.Time(ctx) // any answer shows that it runs
+				stalls[i], last = max(stalls[i], time.Since(last)), time.Now()
+			}
+		})
+	}
+	return func() time.Duration {
+		stop()
+		watching.Wait()
+		return slices.Max(stalls)
+	}
+}
+
 func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
 	t.Parallel()
 	const size, bitRate = 8 << 10, 6e6
@@ -86,7 +110,10 @@ func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
 	defer grant.Close()
 	far := subscribeTo(t, mesh, "d", "flood")
 
-	began := time.Now()
+	changes := func() float64 {
+		return metricOf(t, mesh, "b", "manetd_neighbor_changes_total") + metricOf(t, mesh, "c", "manetd_neighbor_changes_total")
+	}
+	began, before, longestStall := time.Now(), changes(), watchStalls(t, mesh, "a", "b", "c", "d")
 	admitted, stop := publishFlatOut(t, mesh.Client("a"), "flood", size)
 	// Past the length of a lease, the grant lives on renewals that crossed the flood.
 	var read uint64
@@ -94,6 +121,12 @@ func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
 		expectNumbered(t, far, read, read+1)
 	}
 	mesh.CLI("a", "lock", "window", "--", "true")
+	// A daemon that the machine does not run for 70 ms is rightly taken for gone.
+	if flaps, stall := changes()-before, longestStall(); flaps > 0 && stall < 60*time.Millisecond {
+		t.Errorf("links came or went %v times, though no daemon stood still for over %v", flaps, stall)
+	} else {
+		t.Logf("%v changes of a link, and a stall of %v", flaps, stall)
+	}
 	// Hellos get through too: a newcomer joins in the thick of it.
 	mesh.Restart("e")
 	mesh.Formed()
@@ -109,13 +142,21 @@ func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
 
 func TestStalledSubscriberDelaysNobodyAndIsToldOfTheGap(t *testing.T) {
 	t.Parallel()
-	const size, count = client.MaxPayload, 32
+	// By the first count the daemon's buffers are full: 4 MiB for its neighbours, and 1 MiB for the reader.
+	const size, full, count = client.MaxPayload, 96, 160
 	mesh := labtest.Start(t, "a-b", labtest.Set("radio.bit_rate=54e6"))
 	mesh.Formed()
 	stalled, lively := subscribeTo(t, mesh, "b", "news"), subscribeTo(t, mesh, "b", "news")
 	admitted, stop := publishFlatOut(t, mesh.Client("a"), "news", size)
-	expectNumbered(t, lively, 0, count)
+	expectNumbered(t, lively, 0, full)
+	early := usageOf(t, mesh, "b")
+	expectNumbered(t, lively, full, count)
+	late := usageOf(t, mesh, "b")
 	stop()
+	t.Logf("%v were %v, then %v", report.UsageNames, early, late)
+	if grown := late[report.LiveHeapKiB] - early[report.LiveHeapKiB]; grown > (count-full)*size>>10/2 || early[report.LiveHeapKiB] == 0 {
+		t.Errorf("the heap grew from %v KiB by %v", early[report.LiveHeapKiB], grown)
+	}
 	expectNumbered(t, lively, count, admitted.Load())
 
 	var kept uint64

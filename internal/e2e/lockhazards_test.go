@@ -86,14 +86,32 @@ func TestInterruptedWaiterLeavesTheQueue(t *testing.T) {
 	m := startLocks(t)
 	holder := m.take("x", "door", client.LockOptions{})
 	mark := filepath.Join(t.TempDir(), "ran")
-	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
+	interrupt := func(sig syscall.Signal, frozen bool) time.Duration {
 		waiter := m.Spawn("y", "manetd", "lock", "door", "--", "touch", mark)
 		m.awaitWaiters("a", "door", 1)
+		if frozen {
+			m.Freeze("y")
+		}
+		began := time.Now()
 		waiter.Signal(sig)
-		if r := waiter.Wait(); r.Code != 128+int(sig) {
+		r, took := waiter.Wait(), time.Since(began)
+		if r.Code != 128+int(sig) {
 			t.Errorf("after %v: %+v", sig, r)
 		}
+		m.Thaw("y")
 		m.awaitWaiters("a", "door", 0)
+		return took
+	}
+	for _, c := range []struct {
+		sig    syscall.Signal
+		frozen bool // its daemon does not answer
+	}{{syscall.SIGHUP, false}, {syscall.SIGINT, false}, {syscall.SIGTERM, false}, {syscall.SIGKILL, false}, {syscall.SIGINT, true}} {
+		// A busy machine may hold up one try, but a wait in the program holds up all.
+		for try := 1; interrupt(c.sig, c.frozen) > time.Second; try++ {
+			if try == 3 {
+				t.Fatalf("%+v: the waiter took over a second to exit, three times running", c)
+			}
+		}
 	}
 	holder.Close()
 	m.take("a", "door", client.LockOptions{})

@@ -22,6 +22,7 @@ func newView(n *node.Node) uint64 { return n.Lease.View() }
 type trap func(sender *sim.Host) bool
 
 func (c *chaos) tap(p sim.Packet) {
+	c.record(p)
 	traps := c.traps
 	c.traps = nil // one that springs may lay another
 	traps = slices.DeleteFunc(traps, func(t trap) bool { return c.left() <= 0 || t(c.sim.Hosts[p.From]) })

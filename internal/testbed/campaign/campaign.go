@@ -30,7 +30,7 @@ const DefaultDuration = 30 * time.Second
 
 // Options are the same for every trial of a campaign.
 type Options struct {
-	Duration time.Duration // of the load and the faults
+	Duration time.Duration // of the faults and movement; some loads go on for longer
 
 	// These are drawn from the seed unless they are set; the algorithm is the default.
 	Algorithm, Mode string
@@ -39,6 +39,8 @@ type Options struct {
 
 	// Order gives every trial ordered messages, and not just some.
 	Order bool
+	// All gives every trial places, and the load of every service.
+	All bool
 
 	// Plant is one of Plants, or empty.
 	Plant string
@@ -60,8 +62,9 @@ func Trial(seed uint64, opts Options) (r *report.Report, err error) {
 		}
 	}()
 	log := s.Logger()
-	log.Info("world", "graph", w.Movement.Graph, "voters", w.Voters, "radio", w.Radio, "lock", *w.Lock)
-	c := &chaos{dice: dice{w.Stream("campaign faults")}, sim: s, log: log, only: opts.Faults}
+	log.Info("world", "links", s.Truth().AllLinks, "field", w.Movement.Width, "no_position", w.Position.Unknown, "voters", w.Voters, "radio", w.Radio)
+	log.Info("load", "until", w.LoadEnd, "lock", w.Lock, "broadcast", w.Broadcast, "order", w.Order, "area", w.Area, "query", w.Query, "time", w.Time)
+	c := &chaos{dice: dice{w.Stream("campaign faults")}, sim: s, log: log, only: opts.Faults, until: w.LoadStart + opts.Duration}
 	h := s.Play(c.start)
 	logRequests(log, h)
 	r = report.New("simulator", seed, h)
@@ -80,6 +83,9 @@ func Trial(seed uint64, opts Options) (r *report.Report, err error) {
 
 // start gives up a drawn mode, or number of slots, that the algorithm cannot serve.
 func start(seed uint64, opts Options) (s *sim.Sim, err error) {
+	if opts.Duration <= 0 {
+		return nil, fmt.Errorf("the duration is %v: give one above zero, like 30s", opts.Duration)
+	}
 	if err := opts.checkPlant(); err != nil {
 		return nil, err
 	}

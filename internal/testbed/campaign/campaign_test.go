@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -17,17 +18,21 @@ import (
 func inCI() bool { return os.Getenv("CI") == "true" }
 
 func TestNoSeedBreaksAPromise(t *testing.T) {
-	seeds, grants := uint64(100), 0
+	seeds, done := uint64(100), map[string]float64{}
 	if inCI() {
 		seeds = 500
 	}
 	err := Run(t.Context(), 1, seeds, Options{Duration: DefaultDuration}, func(r *report.Report) {
-		if grants += r.Grants; r.Err() != nil {
+		for _, figure := range []string{"locks grants", "broadcast messages", "via fallbacks", "order messages", "area messages", "query queries", "time samples"} {
+			section, key, _ := strings.Cut(figure, " ")
+			done[figure] += r.Figure(section, key)
+		}
+		if r.Err() != nil {
 			t.Errorf("%v\nreplay: manetd sim campaign --from %d --seeds 1 --log", r.Err(), r.Seed)
 		}
 	})
-	if err != nil || grants < int(seeds)*10 {
-		t.Errorf("error %v after %d grants", err, grants)
+	if err != nil || done["locks grants"] < float64(10*seeds) || slices.Min(slices.Collect(maps.Values(done))) < float64(seeds) {
+		t.Errorf("error %v, or a service with little to do: %v", err, done)
 	}
 }
 
@@ -72,7 +77,6 @@ func TestEveryPlantedFaultIsCaught(t *testing.T) {
 }
 
 func TestReplayTellsTheSameStory(t *testing.T) {
-	granting := 0 // a run of endless power cuts may grant nothing
 	for seed := range uint64(8) {
 		var logs [2]strings.Builder
 		var reports [3]strings.Builder
@@ -92,14 +96,11 @@ func TestReplayTellsTheSameStory(t *testing.T) {
 		if logs[0].String() != logs[1].String() {
 			t.Errorf("seed %d: two replays differ", seed)
 		}
-		if strings.Contains(logs[0].String(), "request granted") {
-			granting++
+		if !strings.Contains(logs[0].String(), "request granted") {
+			t.Errorf("seed %d: the log tells of no grant", seed)
 		}
 		if reports[0].String() != reports[2].String() {
 			t.Errorf("seed %d: logging changes the run", seed)
 		}
-	}
-	if granting < 6 {
-		t.Errorf("only %d of 8 logs tell of a grant", granting)
 	}
 }

@@ -38,6 +38,7 @@ var faults = []struct {
 	{"change-voters", (*chaos).changeVoters},
 	{"lose-majority", (*chaos).loseMajority},
 	{"leave", (*chaos).leave},
+	{"replay", (*chaos).replay},
 }
 
 // Faults returns the names of the kinds of fault.
@@ -49,14 +50,17 @@ func Faults() []string {
 	return names
 }
 
-// chaos does faults to a mesh while the load lasts, and undoes them all by its end.
+// chaos does faults to a mesh under load, and undoes them all in time.
 type chaos struct {
 	dice
-	sim  *sim.Sim
-	run  *workload.Run
-	log  *slog.Logger
-	only []string // the kinds of fault to use, if they are not to be drawn
-	cuts int
+	sim   *sim.Sim
+	run   *workload.Run
+	log   *slog.Logger
+	only  []string      // the kinds of fault to use, if they are not to be drawn
+	until time.Duration // all faults are undone by then
+	cuts  int
+
+	recording []sim.Packet
 
 	traps  []trap
 	target *sim.Host // the victim, while a fault is aimed
@@ -82,9 +86,16 @@ func (c *chaos) start(run *workload.Run) {
 		}
 	}
 	gap := pick(c.dice, 2*time.Second, 6*time.Second, 12*time.Second)
-	for at := c.sim.World.LoadStart + c.between(0, gap); at < c.sim.World.LoadEnd; at += c.between(0, gap) {
+	for at := c.sim.World.LoadStart + c.between(0, gap); at < c.until; at += c.between(0, gap) {
 		c.sim.After(at, func() { pick(c.dice, kinds...)(c) })
 	}
+	// Crashes and timeouts may have dropped every request, which would leave recovery untried.
+	asked := false
+	c.run.Await(func() bool { return asked })
+	c.sim.After(c.until+time.Millisecond, func() {
+		asked = true
+		c.run.AskForLocks(c.IntN(len(c.sim.Hosts)))
+	})
 }
 
 func (c *chaos) note(format string, args ...any) {
@@ -94,7 +105,7 @@ func (c *chaos) note(format string, args ...any) {
 }
 
 // left returns how long faults may still go on.
-func (c *chaos) left() time.Duration { return c.sim.World.LoadEnd - c.sim.Now() }
+func (c *chaos) left() time.Duration { return c.until - c.sim.Now() }
 
 // later undoes a fault: in a moment, at about the length of a lease, or well after.
 func (c *chaos) later(undo func()) {
@@ -220,6 +231,7 @@ func (c *chaos) restart(h *sim.Host) {
 	if err := h.Start(); err != nil {
 		panic(fmt.Sprintf("%s cannot start from its own disk: %v", h.Name, err))
 	}
+	c.run.Restarted(h.Index)
 }
 
 func (c *chaos) crashFor(h *sim.Host) {
@@ -269,7 +281,10 @@ func (c *chaos) slowDisk() {
 }
 
 func (c *chaos) drift() {
-	h, ppm := c.victim(), c.dice.drift()
+	if c.sim.World.Time != nil {
+		return // mesh time's bound is for oscillators that change their rate slowly
+	}
+	h, ppm := c.victim(), c.dice.drift(c.sim.World.Scenario)
 	c.note("drift %s to %v ppm", h.Name, ppm)
 	h.SetDrift(ppm)
 }

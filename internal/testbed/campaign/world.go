@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"manetd/internal/lease"
+	"manetd/internal/testbed/check"
 	"manetd/internal/testbed/radio"
 	"manetd/internal/testbed/scenario"
 )
@@ -24,15 +24,22 @@ func (d dice) between(lo, hi time.Duration) time.Duration {
 	return lo + time.Duration(d.Int64N(int64(hi-lo)+1))
 }
 
-// drift is mostly at the bound, where a mistake shows.
-func (d dice) drift() float64 { return pick[float64](d, -lease.MaxDrift, lease.MaxDrift, -40, 40) }
-
-// workloads has one line for each workload that a trial may run.
-var workloads = []func(dice, *scenario.Scenario, Options){
-	drawLock,
-	drawBroadcast,
-	drawOrder,
+// drift is mostly at the bound, where a mistake shows. Mesh time's is narrower than a lease's.
+func (d dice) drift(s *scenario.Scenario) float64 {
+	bound := float64(lease.MaxDrift)
+	if s.Time != nil {
+		bound = timeDrift
+	}
+	return pick(d, -bound, bound, -40, 40)
 }
+
+const (
+	timeDrift = 500 // parts per million
+	// aftermath is how long some loads go on after the faults, so that every checker of progress applies.
+	aftermath = check.TimeSettling + 5*time.Second
+)
+
+func nodeName(i int) string { return string(rune('a' + i)) }
 
 // drawWorld makes a small connected mesh and its load. The faults come later, as it runs.
 func drawWorld(seed uint64, opts Options) (*scenario.World, error) {
@@ -40,10 +47,17 @@ func drawWorld(seed uint64, opts Options) (*scenario.World, error) {
 	s.Seed = seed
 	d := dice{s.Stream("campaign world")}
 	size := 3 + d.IntN(6)
-	s.Movement.Graph = drawGraph(d, size)
+	if d.oneIn(3) || opts.All {
+		drawField(d, s, size)
+	} else {
+		s.Movement.Graph = drawGraph(d, size)
+	}
 	// A short settle lets faults strike while the cluster is being founded.
 	s.Settle = pick(d, 0, 4*time.Second, 4*time.Second, 4*time.Second)
 	s.Duration, s.Grace = opts.Duration, 2*opts.Duration+3*time.Minute
+	if d.oneIn(8) {
+		s.Duration += aftermath
+	}
 	drawRadio(d, &s.Radio)
 	if strings.HasPrefix(opts.Algorithm, "proxy") {
 		s.Wired = drawWires(dice{s.Stream("campaign wires")}, size)
@@ -52,6 +66,9 @@ func drawWorld(seed uint64, opts Options) (*scenario.World, error) {
 		draw(dice{s.Stream(fmt.Sprint("campaign workload ", i))}, s, opts)
 	}
 	w, err := s.Build()
+	if err == nil && inField(s) {
+		err = drawMovement(d, w, opts.Duration)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +78,7 @@ func drawWorld(seed uint64, opts Options) (*scenario.World, error) {
 	}
 	slices.Sort(w.Voters)
 	for i := range w.Nodes {
-		w.Nodes[i].DriftPPM = d.drift()
+		w.Nodes[i].DriftPPM = d.drift(s)
 	}
 	return w, nil
 }
@@ -77,7 +94,7 @@ func drawGraph(d dice, size int) string {
 		}
 		for b := range a {
 			if b == parent || d.Float64() < density {
-				links = append(links, fmt.Sprintf("%c-%c", 'a'+b, 'a'+a))
+				links = append(links, nodeName(b)+"-"+nodeName(a))
 			}
 		}
 	}
@@ -93,7 +110,7 @@ func drawWires(d dice, size int) (wires []scenario.Wired) {
 		}
 		wire, count := scenario.Section[scenario.Wired](), 2+d.IntN(len(rest)-1)
 		for _, i := range rest[:count] {
-			wire.Nodes = append(wire.Nodes, fmt.Sprintf("%c", 'a'+i))
+			wire.Nodes = append(wire.Nodes, nodeName(i))
 		}
 		wires, rest = append(wires, *wire), rest[count:]
 	}
@@ -108,31 +125,4 @@ func drawRadio(d dice, r *radio.Config) {
 	r.HoldBack = pick(d, 5*time.Millisecond, 50*time.Millisecond, 500*time.Millisecond)
 	r.Delay = pick(d, 0, 0, time.Millisecond, 10*time.Millisecond)
 	r.Collisions = d.oneIn(2)
-}
-
-func drawLock(d dice, s *scenario.Scenario, opts Options) {
-	l := &scenario.Lock{
-		Name: "door", Count: pick(d, 1, 1, 2, 3), Slots: pick(d, 1, 1, 2, 3),
-		Mode: pick(d, "leased", "leased", "sticky", "roaming"), Algorithm: opts.Algorithm,
-		// A hold must be able to outlast a lease, or a wrong expiry would not show.
-		HoldJitter: pick(d, 200*time.Millisecond, time.Second, 6*time.Second, 15*time.Second),
-		Timeout:    pick(d, 0, 0, 0, 200*time.Millisecond, 3*time.Second),
-	}
-	l.Mode, l.Slots = cmp.Or(opts.Mode, l.Mode), cmp.Or(opts.Slots, l.Slots)
-	capacity := float64(l.Count*l.Slots) / (l.HoldJitter / 2).Seconds()
-	l.Rate = min(capacity*pick(d, 0.3, 0.8, 1.2), 5)
-	l.Saturate = d.oneIn(2)
-	s.Lock = l
-}
-
-func drawBroadcast(d dice, s *scenario.Scenario, _ Options) {
-	if d.oneIn(2) {
-		s.Broadcast = &scenario.Broadcast{Topic: "news", Rate: pick(d, 0.5, 3), Size: pick(d, 16, 200, 200, 3000)}
-	}
-}
-
-func drawOrder(d dice, s *scenario.Scenario, opts Options) {
-	if opts.Order || d.oneIn(4) {
-		s.Order = &scenario.Order{Topic: "orders", Rate: pick(d, 0.5, 2, 10), Size: pick(d, 16, 200, 200, 3000)}
-	}
 }

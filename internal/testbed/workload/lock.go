@@ -26,7 +26,7 @@ func startLocks(r *Run) func() bool {
 		return nil
 	}
 	w := &locks{Run: r, cfg: cfg, record: &history.Locks{}, random: r.world.Stream("lock choices"), clients: map[[2]int]*lockClient{}}
-	r.History.Locks = w.record
+	r.History.Locks, r.locks = w.record, w
 	for i := range cfg.Count {
 		lock := history.Lock{Name: cfg.Name, Slots: cfg.Slots, Mode: cfg.Mode, Algorithm: cfg.Algorithm}
 		if cfg.Count > 1 {
@@ -44,6 +44,13 @@ func startLocks(r *Run) func() bool {
 		r.poisson("lock", cfg.Rate, cfg.Nodes, func(node int) { w.client(w.random.IntN(cfg.Count), node).want() })
 	}
 	return func() bool { return w.open == 0 }
+}
+
+// AskForLocks has a node take each lock of the workload for a moment, however long it must wait.
+func (r *Run) AskForLocks(node int) {
+	for lock := range r.History.Locks.Locks {
+		r.locks.client(lock, node).enqueue(0, 0)
+	}
 }
 
 // define asks one node after another until one succeeds.
@@ -86,19 +93,24 @@ type lockClient struct {
 type turn struct {
 	*history.LockRequest
 	hold    time.Duration
-	close   func() // of the call to the daemon; nil between calls
-	holding bool   // that call has been granted
-	worked  bool   // the hold time is up
+	timeout time.Duration // 0 for none
+	close   func()        // of the call to the daemon; nil between calls
+	holding bool          // that call has been granted
+	worked  bool          // the hold time is up
 	over    bool
 }
 
 func (c *lockClient) want() {
+	c.enqueue(c.cfg.Hold+time.Duration(c.random.Int64N(int64(c.cfg.HoldJitter)+1)), c.cfg.Timeout)
+}
+
+func (c *lockClient) enqueue(hold, timeout time.Duration) {
 	t := &turn{
 		LockRequest: &history.LockRequest{
 			Lock: c.index, Node: c.node, Made: c.driver.Now(),
 			Granted: history.Never, Released: history.Never,
 		},
-		hold: c.cfg.Hold + time.Duration(c.random.Int64N(int64(c.cfg.HoldJitter)+1)),
+		hold: hold, timeout: timeout,
 	}
 	c.record.Requests = append(c.record.Requests, t.LockRequest)
 	c.open++
@@ -109,8 +121,8 @@ func (c *lockClient) want() {
 
 func (c *lockClient) begin(t *turn) {
 	// A client that walked away from another mode might own a slot and not know it.
-	if c.cfg.Timeout > 0 && c.lock.Leased() {
-		c.after(c.cfg.Timeout, func() {
+	if t.timeout > 0 && c.lock.Leased() {
+		c.after(t.timeout, func() {
 			if t.Granted == history.Never && !t.over {
 				t.Dropped, t.DroppedAt = true, c.driver.Now()
 				c.finish(t, 0)

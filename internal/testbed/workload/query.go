@@ -53,17 +53,9 @@ func startQueries(r *Run) func() bool {
 	n := len(r.History.Nodes)
 	l := &queryLoad{Run: r, cfg: r.world.Query, random: r.world.Stream("query values"), writing: make([]bool, n)}
 	l.record = &history.Queries{Writes: make([][]history.Write, n)}
-	r.History.Queries = l.record
+	r.History.Queries, r.queries = l.record, l
 	for node := range n {
 		l.boot(node)
-	}
-	for _, e := range r.world.Events {
-		r.at(e.At, func() {
-			if e.Kind == scenario.Restart {
-				l.boot(e.Node)
-			}
-			l.noteReach()
-		})
 	}
 	r.Every(radio.Step, l.noteReach)
 	r.poisson("query changes", l.cfg.Changes, nil, l.change)

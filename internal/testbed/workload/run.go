@@ -43,6 +43,9 @@ type Run struct {
 	done   func()
 	over   bool
 
+	locks   *locks     // nil without that workload
+	queries *queryLoad // likewise
+
 	airAtStart history.Air
 	running    []bool        // nil after a fault, until someone asks
 	links      history.Graph // when last compared
@@ -61,7 +64,9 @@ func Start(d Driver, w *scenario.World, done func()) *Run {
 	for _, e := range w.Events {
 		r.at(e.At, func() {
 			r.Disturb(w.Describe(e))
-			d.Apply(e)
+			if d.Apply(e); e.Kind == scenario.Restart {
+				r.Restarted(e.Node)
+			}
 		})
 	}
 	r.at(w.LoadStart, func() { d.Air(func(a history.Air) { r.airAtStart = a }) })
@@ -82,6 +87,16 @@ func (r *Run) Disturb(what string) {
 	r.History.Faults = append(r.History.Faults, history.Fault{At: now, What: what})
 	r.History.Calm = history.Calm{Parts: now, Links: now}
 	r.running = nil
+	if r.queries != nil {
+		r.after(0, r.queries.noteReach) // once it has been done
+	}
+}
+
+// Restarted tells the clients that a node has a new daemon. Start does so for the scenario's own.
+func (r *Run) Restarted(node int) {
+	if r.queries != nil {
+		r.queries.boot(node)
+	}
 }
 
 func (r *Run) isRunning(node int) bool {
