@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -53,6 +54,7 @@ and prints the command that replays each failure.`,
 			if seeds == 0 || logs && seeds > 1 {
 				return errors.New("--seeds must be at least 1, and exactly 1 with --log")
 			}
+			debug.SetGCPercent(800) // a trial keeps little and discards much
 			opts.Log = nodeLogs(cmd, logs)
 			opts.Faults = strings.FieldsFunc(faults, func(r rune) bool { return r == ',' })
 			ctx, stop := untilSignal(cmd)

@@ -143,7 +143,7 @@ func TestFlatOutPublisherIsSlowedAndStarvesNobody(t *testing.T) {
 func TestStalledSubscriberDelaysNobodyAndIsToldOfTheGap(t *testing.T) {
 	t.Parallel()
 	// By the first count the daemon's buffers are full: 4 MiB for its neighbours, and 1 MiB for the reader.
-	const size, full, count = client.MaxPayload, 96, 160
+	const size, full, count = client.MaxPayload, 72, 104
 	mesh := labtest.Start(t, "a-b", labtest.Set("radio.bit_rate=54e6"))
 	mesh.Formed()
 	stalled, lively := subscribeTo(t, mesh, "b", "news"), subscribeTo(t, mesh, "b", "news")

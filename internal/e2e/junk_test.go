@@ -94,11 +94,13 @@ func usageOf(t *testing.T, mesh *labtest.Mesh, node string) report.Usage {
 }
 
 func TestJunkAndReplaysAtFullRateCostNoLockAndNoMemory(t *testing.T) {
+	t.Parallel()
 	for name, stream := range map[string]struct {
 		next  func(*tape, *rand.Rand) []byte
 		cause string
 	}{"junk": {(*tape).junk, "bad_key"}, "replays": {(*tape).replay, "replay"}} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			recording := new(tape)
 			m := lockMesh{labtest.Start(t, "0-a 0-b 0-c a-b b-c", labtest.Set("radio.loss=0.05", "nodes.voters=a,b,c"),
 				labtest.Each(func(n *lab.Node) { n.Daemon.Later = n.Index == outsider }),

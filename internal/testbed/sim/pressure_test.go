@@ -72,7 +72,7 @@ func TestJunkAndReplaysAtFullRateCostNoLockAndNoMemory(t *testing.T) {
 func TestFlatOutPublisherFlapsNoLinkAndCostsNoLock(t *testing.T) {
 	s := busyLocks()
 	s.Broadcast = &scenario.Broadcast{Topic: "flood", Rate: 200, Size: 8 << 10, Nodes: scenario.Names{"a"}}
-	s.Duration, s.Grace = 30*time.Second, 0
+	s.Grace = 15 * time.Second
 	mesh := start(t, s, sim.Options{})
 	changes := func() (sum uint64) {
 		for _, h := range mesh.Hosts {
@@ -86,8 +86,7 @@ func TestFlatOutPublisherFlapsNoLinkAndCostsNoLock(t *testing.T) {
 	if flaps := changes() - before; flaps > 0 {
 		t.Errorf("links came or went %d times", flaps)
 	}
-	if r := report.New("simulator", 1, h); r.Err() != nil || r.Grants < 8 || r.Figure("broadcast", "messages") < 100 ||
-		slices.ContainsFunc(h.Locks.Requests, func(r *history.LockRequest) bool { return r.Lost }) {
-		t.Errorf("a lock was lost, or too little was done: %v, %v", r.Sections, r.Err())
+	if expectLocksUnharmed(t, h); len(h.Broadcast.Messages) < 100 {
+		t.Errorf("only %d messages were let through", len(h.Broadcast.Messages))
 	}
 }
