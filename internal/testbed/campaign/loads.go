@@ -46,8 +46,14 @@ func drawBroadcast(d dice, s *scenario.Scenario, opts Options) {
 }
 
 func drawOrder(d dice, s *scenario.Scenario, opts Options) {
-	if d.oneIn(4) || opts.Order || opts.All {
-		s.Order = &scenario.Order{Topic: "orders", Rate: pick(d, 0.5, 2, 10), Size: d.size()}
+	if !d.oneIn(4) && !opts.Order && !opts.All {
+		return
+	}
+	s.Order = &scenario.Order{Topic: "orders", Rate: pick(d, 0.5, 2, 10), Size: d.size()}
+	// With the other loads, 30 kB/s can be more than the air carries. Publishers then
+	// rightly time out, which an aftermath would count against them.
+	if s.Duration > opts.Duration {
+		s.Order.Rate = min(s.Order.Rate, 6000/float64(s.Order.Size))
 	}
 }
 
