@@ -22,7 +22,7 @@ import (
 // and its tokens carry a new field. Each text is inserted before its mark.
 var nextRelease = []struct{ file, mark, text string }{
 	{"../node/node.go", "\treturn n, nil\n", "n.greet()\n"},
-	{"../lease/slot/handoff.go", "\tif l.Mode != Roaming || out.wait <", "w.Bytes([]byte(s.env.Name))\n"},
+	{"../lease/slot/handoff.go", "\tswitch {\n\tcase l.Mode != Roaming && out.wait", "w.Bytes([]byte(s.env.Name))\n"},
 	{"../lease/slot/handoff.go", "\tif r.Err() != nil || l == nil || n >= l.Slots",
 		`if r.More() { s.env.Log.Info("a token signed by " + r.Text()) } else { s.env.Log.Info("an unsigned token") }` + "\n"},
 }
