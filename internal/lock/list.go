@@ -34,8 +34,14 @@ type survey struct {
 	awaited   []wave.Member
 	sightings map[string][]sighting
 	waiters   map[string][]Waiter
+	parts     map[proto.NodeID]*parts
 	timer     *proto.Timer
 	done      func(Listing, error)
+}
+
+// awaits returns a node's place among those that have yet to answer, or -1.
+func (v *survey) awaits(id proto.NodeID) int {
+	return slices.IndexFunc(v.awaited, func(m wave.Member) bool { return m.ID() == id })
 }
 
 // List asks the nodes in reach about one lock, or with no name about all.
@@ -55,24 +61,27 @@ func (s *Service) List(name string, done func(Listing, error)) {
 	id, round := s.surveys.last, 0
 	v := &survey{
 		name: name, awaited: slices.Clone(s.links.Wave.Members()), done: done,
-		sightings: map[string][]sighting{}, waiters: map[string][]Waiter{},
+		sightings: map[string][]sighting{}, waiters: map[string][]Waiter{}, parts: map[proto.NodeID]*parts{},
 	}
 	s.surveys.open[id] = v
-	var w proto.Writer
-	w.Uint(id)
-	w.Text(name)
+	ask := func() (w proto.Writer) {
+		w.Uint(id)
+		w.Text(name)
+		w.Count(round + 1)
+		return w
+	}
 	v.timer = s.env.After(surveyRetry, func() {
 		if round++; round == surveyRounds {
 			s.conclude(id)
 			return
 		}
 		for _, m := range v.awaited {
-			s.links.Route.Send(m.ID(), kindSurvey, w, proto.Normal)
+			s.links.Route.Send(m.ID(), kindSurvey, ask(), proto.Normal)
 		}
 		v.timer.After(surveyRetry)
 	})
-	s.links.Flood.Send(kindSurvey, w, flood.Options{})
-	s.links.Route.Send(s.env.ID, kindSurvey, w, proto.Normal)
+	s.links.Flood.Send(kindSurvey, ask(), flood.Options{})
+	s.links.Route.Send(s.env.ID, kindSurvey, ask(), proto.Normal)
 }
 
 func (s *Service) handleSurveys() {
@@ -80,6 +89,7 @@ func (s *Service) handleSurveys() {
 	s.links.Flood.Handle(kindSurvey, func(m flood.Message) (bool, error) { return true, s.onSurvey(m.Origin, m.Body) })
 	s.links.Route.Handle(kindSurvey, s.onSurvey)
 	s.links.Route.Handle(kindReturn, s.onReturn)
+	s.links.Route.Handle(kindPart, s.onPart)
 }
 
 func (s *Service) names(only string) []string {
@@ -92,20 +102,29 @@ func (s *Service) names(only string) []string {
 func (s *Service) onSurvey(from proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
 	id, only := r.Uint(), r.Text()
+	var attempt uint64 // zero if the asker cannot take parts
+	if r.More() {
+		attempt = r.Uint()
+	}
 	if r.Err() != nil {
 		return r.Err()
 	}
-	var locks proto.Writer
+	var locks [][]byte
+	size := 0
 	for _, name := range s.names(only) {
 		if l := s.slots.Lock(name); l != nil {
-			if part := s.describe(s.desk(name, l)); len(locks)+len(part) <= maxReturn {
-				locks.Raw(part)
+			if one := s.describe(s.desk(name, l)); len(one) > 0 && size+len(one) <= maxReturn {
+				locks, size = append(locks, one), size+len(one)
 			}
 		}
 	}
+	if size > partSize && attempt > 0 {
+		s.sendParts(from, id, attempt, inParts(locks))
+		return nil
+	}
 	var w proto.Writer
 	w.Uint(id)
-	w.Bytes(locks)
+	w.Bytes(slices.Concat(locks...))
 	s.links.Route.Send(from, kindReturn, w, proto.Normal)
 	return nil
 }
@@ -144,16 +163,18 @@ func (s *Service) describe(d *desk) proto.Writer {
 }
 
 func (s *Service) onReturn(from proto.NodeID, body []byte) error {
-	head := proto.NewReader(body)
-	id, r := head.Uint(), proto.NewReader(head.Bytes())
-	v := s.surveys.open[id]
-	if head.Err() != nil || v == nil {
-		return head.Err()
+	r := proto.NewReader(body)
+	id, locks := r.Uint(), r.Bytes()
+	if v := s.surveys.open[id]; r.Err() != nil || v == nil || v.awaits(from) < 0 {
+		return r.Err()
 	}
-	i := slices.IndexFunc(v.awaited, func(m wave.Member) bool { return m.ID() == from })
-	if i < 0 {
-		return nil
-	}
+	return s.takeReturn(id, from, locks)
+}
+
+// takeReturn takes the whole reply of a node that an open survey awaits.
+func (s *Service) takeReturn(id uint64, from proto.NodeID, locks []byte) error {
+	v, r := s.surveys.open[id], proto.NewReader(locks)
+	i := v.awaits(from)
 	for r.More() {
 		name := r.Name()
 		for range r.Count(MaxSlots) {
