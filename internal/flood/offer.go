@@ -74,7 +74,7 @@ func (s *Service) receiveOffer(from proto.NodeID, body []byte) error {
 	if w == nil {
 		w = &wish{}
 		// The flood may be on its way, or another node may ask first.
-		w.timer = s.env.After(s.env.Between(minCheck/3, minCheck), func() { s.ask(id, w) })
+		w.timer = s.env.After(s.env.Between(minCheck/6, minCheck/2), func() { s.ask(id, w) })
 		s.wished[id] = w
 	}
 	w.from = from
