@@ -1,8 +1,10 @@
 package proto
 
 import (
+	"encoding/binary"
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 // MaxSet is one more than the highest number that a Set may hold on the wire.
@@ -30,8 +32,12 @@ func (s Set) Has(i int) bool { return i >= 0 && i/8 < len(s) && s[i/8]&(1<<(i%8)
 // Merge adds all of another set.
 func (s *Set) Merge(other Set) {
 	s.grow(len(other))
+	ours := *s
+	for ; len(other) >= 8; ours, other = ours[8:], other[8:] {
+		binary.LittleEndian.PutUint64(ours, binary.LittleEndian.Uint64(ours)|binary.LittleEndian.Uint64(other))
+	}
 	for i, b := range other {
-		(*s)[i] |= b
+		ours[i] |= b
 	}
 }
 
@@ -91,10 +97,14 @@ func (r *Reader) Set() (s Set) {
 		}
 		return r.Raw(head / 2)
 	}
+	if head == 0 {
+		return nil
+	}
+	var room [MaxSet / 8]byte
 	at := 0
 	for range head / 2 {
 		at += r.Count(MaxSet - 1 - at)
-		s.Add(at)
+		room[at/8] |= 1 << (at % 8)
 	}
-	return s
+	return slices.Clone(room[:at/8+1])
 }

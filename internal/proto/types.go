@@ -6,7 +6,6 @@ package proto
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"time"
 )
 
@@ -50,14 +49,23 @@ const (
 // MaxName is the longest name of a node, lock, topic or value, in bytes.
 const MaxName = 64
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.:-]*$`)
+// wellFormed is no regular expression, because a list of members has thousands of names.
+func wellFormed(name string) bool {
+	for i, c := range []byte(name) {
+		word := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
+		if !word && (i == 0 || c != '.' && c != ':' && c != '-') {
+			return false
+		}
+	}
+	return name != ""
+}
 
 // CheckName says why name cannot be the name of a what, such as a "lock".
 func CheckName(what, name string) error {
 	if len(name) > MaxName {
 		return fmt.Errorf("%s name is %d bytes long, over the limit of %d: shorten it", what, len(name), MaxName)
 	}
-	if !namePattern.MatchString(name) {
+	if !wellFormed(name) {
 		return fmt.Errorf("%s name %q is not valid: use letters, digits and _ . : -, starting with a letter, digit or _", what, name)
 	}
 	return nil

@@ -178,11 +178,16 @@ func (s *Service) mergeTardy(e echo) {
 	}
 	r.deepest = max(r.deepest, e.deepest)
 	for _, set := range []proto.Set{e.present, e.tardy} {
+		i := 0
 		for old := range set.All() {
 			if old >= len(r.previous) {
 				break
 			}
-			if i, found := find(r.members, r.previous[old].ID()); found {
+			id := r.previous[old].ID()
+			for i < len(r.members) && r.members[i].ID() < id {
+				i++
+			}
+			if i < len(r.members) && r.members[i].ID() == id {
 				r.tardy.Add(i)
 				if r.spoke {
 					r.untold.Add(i)

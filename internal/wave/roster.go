@@ -3,6 +3,7 @@ package wave
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"manetd/internal/neighbors"
@@ -79,24 +80,40 @@ func sorted(members []Member) []Member {
 }
 
 func find(members []Member, id proto.NodeID) (int, bool) {
-	return slices.BinarySearchFunc(members, id, func(m Member, id proto.NodeID) int { return cmp.Compare(m.Boot.ID(), id) })
+	i := sort.Search(len(members), func(i int) bool { return members[i].ID() >= id })
+	return i, i < len(members) && members[i].ID() == id
 }
 
 // after returns the list and hash that a step leads to. Boot ids are random, so
 // their sum serves as the hash.
 func (c step) after(list []Member, hash uint64) ([]Member, uint64) {
 	next := append(make([]Member, 0, len(list)+len(c.joined)), list...)
-	for _, id := range c.left {
-		if i, found := find(next, id); found {
-			hash -= uint64(next[i].Boot)
-			next = slices.Delete(next, i, i+1)
+	if len(c.left) > 0 {
+		next = slices.DeleteFunc(next, func(m Member) bool {
+			for len(c.left) > 0 && c.left[0] < m.ID() {
+				c.left = c.left[1:]
+			}
+			gone := len(c.left) > 0 && c.left[0] == m.ID()
+			if gone {
+				hash -= uint64(m.Boot)
+			}
+			return gone
+		})
+	}
+	fresh := make([]Member, 0, len(c.joined))
+	for _, m := range c.joined {
+		if _, found := find(next, m.ID()); !found && len(next)+len(fresh) < MaxMembers {
+			hash += uint64(m.Boot)
+			fresh = append(fresh, m)
 		}
 	}
-	for _, m := range c.joined {
-		if i, found := find(next, m.Boot.ID()); !found && len(next) < MaxMembers {
-			hash += uint64(m.Boot)
-			next = slices.Insert(next, i, m)
-		}
+	// From the back, so that each member moves once.
+	kept := len(next)
+	next = next[:kept+len(fresh)]
+	for before, m := range slices.Backward(fresh) {
+		i, _ := find(next[:kept], m.ID())
+		copy(next[i+before+1:], next[i:kept])
+		next[i+before], kept = m, i
 	}
 	return next, hash
 }
