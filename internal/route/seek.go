@@ -17,7 +17,8 @@ const (
 	maxHeldBytes  = 4 << 20 // for all
 	maxRumours    = 64
 	maxSearches   = 2048
-	seekGap       = 10 * time.Millisecond // on average, between floods for any node
+	minSeekGap    = 10 * time.Millisecond
+	gapPerMember  = 50 * time.Microsecond
 	seekBurst     = 20
 )
 
@@ -63,6 +64,18 @@ func (s *Service) overhear(dst proto.NodeID) {
 	if known || len(s.sought) < maxRumours {
 		s.sought[dst] = rumour{s.env.Now(), r.floods + 1}
 	}
+}
+
+// seekGap is the least time between floods, on average and whoever sends them.
+// It grows with the mesh, since more nodes begin before they hear of each other.
+func (s *Service) seekGap() time.Duration {
+	return max(minSeekGap, time.Duration(len(s.links.Wave.Members()))*gapPerMember)
+}
+
+// charge counts a flood, ours or another's, against the pace.
+func (s *Service) charge() {
+	now, gap := s.env.Now(), s.seekGap()
+	s.paceUntil = min(max(s.paceUntil, now).Add(gap), now.Add(seekBurst*gap+holdFor))
 }
 
 func (s *Service) seek(p packet) {
@@ -112,11 +125,12 @@ func (s *Service) flood(dst proto.NodeID, f *search) {
 			return
 		}
 	}
-	if wait := s.paceUntil.Sub(now) - seekBurst*seekGap; wait > 0 {
-		f.timer.After(wait + s.env.Between(0, seekBurst*seekGap))
+	burst := seekBurst * s.seekGap()
+	if wait := s.paceUntil.Sub(now) - burst; wait > 0 {
+		f.timer.After(wait + s.env.Between(0, burst))
 		return
 	}
-	s.paceUntil = max(s.paceUntil, now).Add(seekGap)
+	s.charge()
 	p := f.held[0].packet
 	if headerSize+len(p.body) > flood.MaxBody || f.tries > 0 {
 		p = packet{kind: kindFound, src: s.env.ID, dst: dst}
@@ -130,6 +144,7 @@ func (s *Service) flood(dst proto.NodeID, f *search) {
 }
 
 func (s *Service) receiveSeek(m flood.Message) (relay bool, err error) {
+	s.charge()
 	p, err := decode(m.Body)
 	if err != nil || p.dst == 0 {
 		return true, err

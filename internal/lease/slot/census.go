@@ -67,9 +67,15 @@ func (s *Service) beginCensus() {
 	}
 	if s.judge(); len(c.doubts) > 0 {
 		s.stats.Censuses++
-		c.wait = volunteering
+		c.wait = volunteering + s.crowdWait()
 		c.timer.Within(c.wait)
 	}
+}
+
+// crowdWait is the extra patience that a large mesh calls for: reports come from
+// further away, and asking everybody fills the air around the leader.
+func (s *Service) crowdWait() time.Duration {
+	return time.Duration(max(len(s.links.Wave.Members())-64, 0)) * time.Millisecond
 }
 
 func (s *Service) onReport(from proto.NodeID, body []byte) error {
@@ -149,7 +155,7 @@ func (s *Service) callRoll() {
 		return
 	}
 	c.timer.After(c.wait)
-	c.wait = min(c.wait*3/2, lastRetry/2)
+	c.wait = min(c.wait*3/2, lastRetry/2+s.crowdWait())
 	var newest doubt
 	for _, d := range c.doubts {
 		newest.since, newest.last = max(newest.since, d.since), max(newest.last, d.last)
