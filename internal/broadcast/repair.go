@@ -130,6 +130,7 @@ func (s *Service) receiveRepair(from proto.NodeID, body []byte) error {
 		return err
 	}
 	s.stats.Repaired++
+	s.links.Neighbors.Missed()
 	// What a relay missed, those behind it missed too. A node that has just
 	// started is only catching up.
 	if st := s.streams[origin]; st != nil && st.chunks[seq] != nil && s.links.Neighbors.Relaying() && s.env.Since(s.env.Started) > keepFor/10 {

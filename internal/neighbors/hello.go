@@ -14,6 +14,7 @@ const (
 	calmInterval = 1300 * time.Millisecond
 	busyInterval = 650 * time.Millisecond
 	calmAfter    = 4 * time.Second
+	missedFor    = time.Minute
 	intervalUnit = 50 * time.Millisecond
 	helloGap     = 15 * time.Millisecond // at least, between hellos that a change calls for
 )
@@ -107,6 +108,9 @@ func (s *Service) encode(flags byte) []byte {
 	return w
 }
 
+// Missed notes that a flood has not reached us.
+func (s *Service) Missed() { s.missedUntil = s.env.Now().Add(missedFor) }
+
 // chooseBackup names a second source of floods if only one relay is heard. A
 // node elsewhere is best, since the relay may be moving away.
 func (s *Service) chooseBackup() {
@@ -115,6 +119,11 @@ func (s *Service) chooseBackup() {
 		if n.Good() && n.Relay {
 			relays++
 		}
+	}
+	if !s.relay && relays > 1 && s.env.Now() < s.missedUntil && !s.Changing() {
+		// Relays that cannot hear each other collide here, so one of them must repeat itself.
+		s.backup = s.Best(func(n *Neighbor) bool { return n.Good() && n.Relay }).ID
+		return
 	}
 	if s.relay || relays > 1 {
 		s.backup = 0

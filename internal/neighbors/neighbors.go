@@ -89,11 +89,12 @@ type Service struct {
 	hello   *proto.Timer
 	watch   *proto.Timer
 
-	changedAt  proto.Time
-	changes    uint64
-	churn      int          // changes lately, in sixteenths, fading with each hello
-	backup     proto.NodeID // the neighbour that we ask for second copies
-	departures int          // silences in a row that turned out to be a neighbour gone
+	changedAt   proto.Time
+	changes     uint64
+	churn       int          // changes lately, in sixteenths, fading with each hello
+	backup      proto.NodeID // the neighbour that we ask for second copies
+	missedUntil proto.Time   // until when we ask, however many relays we hear
+	departures  int          // silences in a row that turned out to be a neighbour gone
 
 	riders   []func()
 	onChange []func(proto.NodeID, bool)

@@ -5,12 +5,14 @@ import (
 	"time"
 
 	"manetd/internal/flood"
+	"manetd/internal/neighbors"
 	"manetd/internal/proto"
 )
 
 const (
 	maxSlot   = 50 * time.Millisecond // for the echoes of one depth
 	lateDelay = 3 * time.Millisecond  // to gather late echoes into one
+	shortEcho = 16                    // bytes of bitmap, or members
 )
 
 // tally is who has echoed a pulse, as far as one node knows.
@@ -37,6 +39,8 @@ type round struct {
 	previous []Member // those of the pulse before, from the same root
 	index    int      // our place among the members with that hash, or -1
 
+	carrier   bool // others count on us to carry their echoes: we relay, or links are changing
+	counted   bool // the roll before has us as present
 	vouch     bool
 	spoke     bool // our echo has been multicast
 	echoed    proto.Time
@@ -55,10 +59,11 @@ func (s *Service) begin(p pulse, m flood.Message) {
 	s.round = round{
 		root:  p.id,
 		tally: tally{deepest: m.Hops}, seq: p.seq, body: m.Body, began: s.env.Now(),
-		upstream: m.Via, depth: m.Hops, hash: p.hash, index: -1,
+		upstream: m.Via, depth: m.Hops, hash: p.hash, index: -1, carrier: s.neighbors.Relaying() || s.neighbors.Changing(),
 	}
 	s.findPlace()
 	s.late.Stop()
+	s.doubt.Stop()
 	if last.root == p.id && last.seq+1 == p.seq {
 		s.round.previous = last.members
 		s.carryOver(last)
@@ -134,17 +139,27 @@ func (s *Service) sendEcho() {
 	}
 }
 
-// sendLate sends the tally upstream over the reliable channel.
+// sendLate sends the tally upstream by unicast. A node that the last roll counted
+// can afford a loss, and asks for no acknowledgement.
 func (s *Service) sendLate() {
 	r := &s.round
 	if s.isRoot() {
 		return
 	}
 	s.addSelf()
-	w := s.encodeEcho()
-	step{joined: sorted(slices.Clone(r.joins[r.joinsTold:]))}.encode(&w)
+	w, joins := s.encodeEcho(), sorted(slices.Clone(r.joins[r.joinsTold:]))
+	step{joined: joins}.encode(&w)
 	r.joinsTold, r.told, r.untold = len(r.joins), nil, nil
-	s.link.Send(r.upstream, kindLate, w, proto.Urgent, nil)
+	to := r.upstream
+	if n := s.neighbors.Get(to); len(joins) == 0 && (n == nil || !n.TwoWay || n.Overdue()) {
+		// Any node passes on the bits that are news to it. Joins could go round in a circle.
+		if other := s.neighbors.Best(func(n *neighbors.Neighbor) bool { return n.Relay && n.Good() }); other != nil {
+			to = other.ID
+		}
+	}
+	if len(joins) > 0 || !r.counted || !s.link.SendOnce(to, kindLate, w) {
+		s.link.Send(to, kindLate, w, proto.Urgent, nil)
+	}
 }
 
 type echo struct {
@@ -212,14 +227,30 @@ func (s *Service) receiveEcho(from proto.NodeID, body []byte) error {
 			s.mergeTardy(e)
 		}
 	case !s.round.spoke || s.isRoot():
-		s.merge(e.tally)
+		if s.carries(e) {
+			s.merge(e.tally)
+		}
 		s.round.behind = s.round.behind || from == s.round.upstream
-	case e.depth < s.round.depth && e.present.Covers(s.round.told):
-		s.round.told = nil // it is on its way
+	case e.present.Covers(s.round.told):
+		s.round.told = nil // that neighbour now sees to it
 	case from == s.round.upstream && s.round.told != nil:
 		s.sendLate()
 	}
 	return nil
+}
+
+// carries reports whether an echo is to go into ours. In a large, still mesh the long
+// ones are left to the backbone, or nearly every echo would be a whole bitmap.
+func (s *Service) carries(e echo) bool {
+	r := &s.round
+	return r.carrier || s.isRoot() || len(e.present) <= shortEcho || e.present.Len()+r.present.Len() <= shortEcho
+}
+
+// confirm sends our echo again, unless a neighbour has been heard to pass it on.
+func (s *Service) confirm() {
+	if s.round.told != nil {
+		s.sendLate()
+	}
 }
 
 func (s *Service) receiveLate(_ proto.NodeID, body []byte) error {

@@ -145,6 +145,7 @@ func (s *Service) receivePulse(m flood.Message, age time.Duration) (relay bool, 
 	s.overdue.After(p.period + Period/3)
 	s.catchUp(p, m.Via)
 	s.begin(p, m)
+	s.round.counted, s.asks = seen.Present, 0
 	if same && !seen.Present && s.round.index >= 0 && s.overlooked == 1 {
 		// Twice: go at once, and by the sure way as well. If that fails too, the way is too slow for it to help.
 		s.late.After(s.env.Between(lateDelay, maxSlot))
@@ -161,19 +162,34 @@ func (s *Service) receivePulse(m flood.Message, age time.Duration) (relay bool, 
 // missed asks a neighbour for a pulse that is overdue, that its echo shows we did
 // not get, or that comes from another root, which may be the better one.
 func (s *Service) missed(neighbor proto.NodeID) {
-	if s.env.Since(s.askedAt) > 3*s.neighbors.Soon() && s.neighbors.Up(neighbor) {
-		s.askedAt = s.env.Now()
+	gap := 3 * s.neighbors.Soon()
+	if s.asks == 1 {
+		gap = 2 * s.link.RoundTrip()
+	}
+	if n := s.neighbors.Get(neighbor); s.env.Since(s.askedAt) <= gap || n == nil || !n.TwoWay || n.Overdue() {
+		return
+	}
+	s.askedAt = s.env.Now()
+	// The first time, neither side pays for an acknowledgement.
+	if s.asks++; s.asks == 1 {
+		s.link.SendLightly(neighbor, kindMissed, []byte{1})
+	} else {
 		s.link.Send(neighbor, kindMissed, nil, proto.Urgent, nil)
 	}
 }
 
-func (s *Service) receiveMissed(from proto.NodeID, _ []byte) error {
-	if s.round.body != nil {
-		var w proto.Writer
-		w.Node(s.root.id)
-		w.Count(s.round.depth)
-		w.Millis(s.env.Since(s.round.began) + s.round.age)
-		w.Raw(s.round.body)
+func (s *Service) receiveMissed(from proto.NodeID, body []byte) error {
+	if s.round.body == nil {
+		return nil
+	}
+	var w proto.Writer
+	w.Node(s.root.id)
+	w.Count(s.round.depth)
+	w.Millis(s.env.Since(s.round.began) + s.round.age)
+	w.Raw(s.round.body)
+	if first := proto.NewReader(body).Bool(); first {
+		s.link.SendLightly(from, kindRepeat, w)
+	} else {
 		s.link.Send(from, kindRepeat, w, proto.Urgent, nil)
 	}
 	return nil
@@ -188,10 +204,15 @@ func (s *Service) receiveRepeat(from proto.NodeID, body []byte) error {
 	pulses := s.stats.Pulses
 	_, err := s.receivePulse(flood.Message{Origin: root, Via: from, Hops: min(depth+1, maxDepth), Body: r.Rest()}, age)
 	if s.stats.Pulses != pulses {
-		// Our turn to echo has probably passed.
+		s.neighbors.Missed()
+		// Our turn to echo has probably passed, but most neighbours have yet to speak.
 		s.round.age = age
-		s.late.After(lateDelay)
 		s.echo.At(s.echo.Due().Add(-age))
+		if s.round.counted {
+			s.doubt.At(max(s.echo.Due(), s.env.Now()).Add(maxSlot))
+		} else {
+			s.late.After(lateDelay)
+		}
 	}
 	return err
 }

@@ -107,7 +107,9 @@ type Service struct {
 	echo       *proto.Timer
 	overdue    *proto.Timer
 	late       *proto.Timer
+	doubt      *proto.Timer
 	askedAt    proto.Time
+	asks       int // since the last pulse
 	overlooked int // echoes in a row that the root missed
 	stats      Stats
 }
@@ -124,6 +126,7 @@ func New(env *proto.Env, links *link.Service, near *neighbors.Service, floods *f
 	s.pulse = env.After(env.Between(100*time.Millisecond, 300*time.Millisecond), s.pulseDue)
 	s.echo = env.NewTimer(s.sendEcho)
 	s.late = env.NewTimer(s.sendLate)
+	s.doubt = env.NewTimer(s.confirm)
 	s.overdue = env.NewTimer(func() { s.missed(s.round.upstream) })
 	s.fetch = env.NewTimer(s.askForMembers)
 	floods.Handle(kindPulse, func(m flood.Message) (bool, error) { return s.receivePulse(m, 0) })
