@@ -21,6 +21,7 @@ const (
 	maxNodes     = 2 * wave.MaxMembers
 	maxAttempt   = 30 * time.Second
 	maxRecalls   = 5 // in a row that bring nothing
+	manyListed   = 8
 	maxRecallGap = 400 * time.Millisecond
 	retryPause   = 100 * time.Millisecond
 )
@@ -261,6 +262,9 @@ func (a *ask) review() {
 	case a.recalls > 0:
 	case !st.closed:
 		a.patience.Within(maxRecallGap)
+	case len(listed) > manyListed:
+		// A whole branch is more likely slow than lost, and recalling it would fill the air.
+		a.patience.Within(min(a.hold(), maxRecallGap))
 	case len(likely) == 0 || a.phase == enrolling && st.awaited() == nil:
 		// Long enough for a node that missed an invitation, and joined late under a leaf.
 		a.patience.Within(min(a.hold()/4, maxRecallGap))

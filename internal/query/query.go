@@ -21,6 +21,12 @@ import (
 	"manetd/internal/wave"
 )
 
+const (
+	troubleUnit   = 8 // doubles the spread
+	troubleRecall = 4
+	maxTrouble    = 3 * troubleUnit
+)
+
 var (
 	kindInvite = proto.NewKind(115, "query", "invite")
 	kindRead   = proto.NewKind(116, "query", "read")
@@ -75,6 +81,7 @@ type Service struct {
 	asks     map[queryID]*ask
 	asking   int // requests that are open, also between attempts
 	serial   uint64
+	trouble  int // rises with queries that need a recall, and falls with the others
 	stats    Stats
 	onResult []func(*Result)
 }
@@ -108,8 +115,13 @@ func (s *Service) step() time.Duration {
 }
 
 // spread is the time over which a node and its neighbours scatter their frames.
-// Those that cannot hear each other collide, the more so the denser the mesh.
+// It widens while more than one query in four needs a recall, which costs far more.
 func (s *Service) spread() time.Duration {
+	return s.leastSpread() * time.Duration(troubleUnit+s.trouble) / troubleUnit
+}
+
+// leastSpread grows with the crowd, since those that cannot hear each other collide.
+func (s *Service) leastSpread() time.Duration {
 	n := 0
 	for _, neighbor := range s.links.Neighbors.All() {
 		if neighbor.TwoWay {
@@ -130,5 +142,5 @@ func (q *session) hold() time.Duration {
 	if q.hops > 0 {
 		depth = min(depth, q.hops+1)
 	}
-	return (2*q.s.step() + q.s.spread()/2) * time.Duration(4+max(depth-q.level, 0))
+	return (2*q.s.step() + q.s.leastSpread()/2) * time.Duration(4+max(depth-q.level, 0))
 }

@@ -36,6 +36,7 @@ type session struct {
 	announce *proto.Timer
 	yielded  bool
 	repeated bool
+	troubled bool
 }
 
 // peer is a neighbour that takes part.
@@ -85,7 +86,7 @@ func (s *Service) enrol(wanted spec, place invite) *session {
 	}
 	q.announce = s.env.NewTimer(q.sayInvite)
 	q.announceSoon()
-	s.sessions[q.id] = q
+	s.sessions[q.id], s.trouble = q, max(s.trouble-1, 0)
 	s.env.After(q.life+q.life/50+sessionMargin, func() { delete(s.sessions, q.id) })
 	return q
 }
@@ -111,6 +112,9 @@ func (s *Service) receiveRead(from proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
 	if q := s.sessions[decodeID(r)]; q != nil && r.Err() == nil {
 		q.peer(from).reads = true
+		if again := r.More() && r.Bool(); again {
+			q.stages[reading].resend(from)
+		}
 		q.read()
 	}
 	return r.Err()
@@ -143,7 +147,9 @@ func (q *session) read() {
 func (q *session) readAgain() {
 	for _, p := range q.stages[reading].awaited() {
 		if !p.reads {
-			q.s.links.Link.Send(p.id, kindRead, q.id.encode(), proto.Normal, func(ok bool) {
+			w := q.id.encode()
+			w.Bool(true)
+			q.s.links.Link.Send(p.id, kindRead, w, proto.Normal, func(ok bool) {
 				p.lost = p.lost || !ok
 				q.stages[reading].advance()
 			})

@@ -20,6 +20,7 @@ const (
 type stage struct {
 	q       *session
 	pending report
+	unsure  *report // the final one, if nobody has acknowledged it
 
 	opened  bool // we have passed the phase on
 	settled bool // and the neighbours have had time to react
@@ -114,8 +115,20 @@ func (st *stage) flush() {
 	}
 	// Acknowledgements would be a third of a small query's bytes. The parent was
 	// heard a moment ago, and a recall mends the rare loss.
-	if st.sent += m.size(); st.sent > smallReport || !st.q.s.links.Link.SendOnce(st.q.parent, kindReport, m.encode()) {
+	st.sent += m.size()
+	revised := m.phase == enrolling && st.q.edition > 1 // a link has broken, perhaps the parent's
+	if st.sent > smallReport || revised || !st.q.s.links.Link.SendOnce(st.q.parent, kindReport, m.encode()) {
 		st.q.sendUp(m)
+	} else if m.final && m.phase == reading {
+		st.unsure = &m
+	}
+}
+
+// resend repeats a final report that went unacknowledged, and that the parent still waits for.
+func (st *stage) resend(asker proto.NodeID) {
+	if m := st.unsure; m != nil && asker == st.q.parent {
+		st.unsure = nil
+		st.q.sendUp(*m)
 	}
 }
 
@@ -160,6 +173,9 @@ func (s *Service) receiveReport(from proto.NodeID, body []byte) error {
 		return r.Err()
 	}
 	q := s.sessions[m.id]
+	if q != nil && from != 0 && m.final && m.phase == reading && q.peer(from).reported[reading] {
+		return nil // it crossed our reminder
+	}
 	if q == nil || m.id.issuer == s.env.ID {
 		s.sendStraight(m)
 	} else {

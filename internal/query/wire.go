@@ -111,6 +111,7 @@ type recall struct {
 	nodes []proto.NodeID
 	again bool   // an earlier recall brought nothing
 	spec  []byte // in phase one
+	lost  bool   // some of the nodes are known to be in reach
 }
 
 func (m recall) encode() proto.Writer {
@@ -119,9 +120,10 @@ func (m recall) encode() proto.Writer {
 	w.Nodes(m.nodes)
 	w.Bool(m.again)
 	w.Bytes(m.spec)
+	w.Bool(m.lost)
 	return w
 }
 
 func decodeRecall(r *proto.Reader) recall {
-	return recall{decodeID(r), phase(r.Count(int(reading))), r.Nodes(link.MaxReliable), r.Bool(), r.Bytes()}
+	return recall{decodeID(r), phase(r.Count(int(reading))), r.Nodes(link.MaxReliable), r.Bool(), r.Bytes(), r.More() && r.Bool()}
 }
