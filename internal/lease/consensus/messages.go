@@ -29,7 +29,8 @@ type Message struct{ raft *pb.Message }
 func Parse(data []byte) (Message, error) {
 	m := &pb.Message{}
 	if protobuf.Unmarshal(data, m) != nil || m.GetTerm() == 0 || m.GetFrom() == m.GetTo() ||
-		m.GetFrom() == raft.None || m.GetTo() == raft.None || raft.IsLocalMsgTarget(m.GetFrom()) {
+		m.GetFrom() == raft.None || m.GetTo() == raft.None || raft.IsLocalMsgTarget(m.GetFrom()) ||
+		!soundLog(m.GetIndex(), m.GetEntries()) || m.GetType() == pb.MsgSnap && !soundSnapshot(m.GetSnapshot()) {
 		return Message{}, proto.ErrMalformed
 	}
 	switch m.GetType() {
