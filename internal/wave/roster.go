@@ -215,6 +215,7 @@ func (s *Service) receiveSteps(_ proto.NodeID, body []byte) error {
 	if s.hash == s.wanted || from != 0 && from != s.hash {
 		return r.Err()
 	}
+	before := s.hash
 	// One by one, so that we can pass them on to a neighbour that is less far behind.
 	for range r.Count(keptSteps) {
 		c := decodeStep(r)
@@ -225,6 +226,9 @@ func (s *Service) receiveSteps(_ proto.NodeID, body []byte) error {
 			c = between(s.list, c.joined)
 		}
 		s.apply(c)
+	}
+	if s.hash == before {
+		return nil // the source has another list by now, and would say the same again at once
 	}
 	s.fetching = false
 	s.fetch.After(0)
