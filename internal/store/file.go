@@ -30,6 +30,7 @@ const (
 	ownBucket   = "store"
 	identityKey = "identity"
 	sumSize     = 8
+	lockTimeout = time.Second
 )
 
 type identity struct {
@@ -91,7 +92,7 @@ func put(tx *bbolt.Tx, sealed []proto.Record) error {
 }
 
 func openFile(path string) (*bbolt.DB, error) {
-	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, NoStatistics: true})
+	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockTimeout, NoStatistics: true})
 }
 
 // create makes the file under another name first, so that a power cut or a full
@@ -150,10 +151,8 @@ func (s *Store) read() (err error) {
 			s.db, err = nil, fmt.Errorf("%v", cause) // closing could wait on a lock that the panic left held
 		}
 	}()
-	if info, err := os.Stat(s.path()); err != nil {
+	if err := checkPages(s.path()); err != nil {
 		return err
-	} else if info.Size() == 0 {
-		return errors.New("it is empty")
 	}
 	if s.db, err = openFile(s.path()); err != nil {
 		return err
