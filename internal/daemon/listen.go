@@ -124,6 +124,8 @@ func serveHTTP(l net.Listener, handler http.Handler) task {
 		}
 		if l.Addr().Network() == "tcp" {
 			server.ReadTimeout, server.WriteTimeout, server.IdleTimeout = time.Minute, time.Minute, 5*time.Minute
+		} else {
+			server.ConnState = limitConnections(maxConnections)
 		}
 		failed := make(chan error, 1)
 		go func() { failed <- server.Serve(l) }()
