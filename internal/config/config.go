@@ -14,6 +14,7 @@ import (
 
 	"manetd/client"
 	"manetd/internal/backbone"
+	"manetd/internal/lease"
 	"manetd/internal/proto"
 )
 
@@ -68,7 +69,10 @@ func (c *Config) declare(o *options) {
 	o.check("voters", func() error { return checkVoters(c.Voters) })
 
 	o.StringVar(&c.Backbone, "backbone", backbone.MCDS, "who relays: `mcds` for the fewest nodes, or rcds to share the duty by battery")
-	o.check("backbone", func() error { return backbone.Check(c.Backbone) })
+	o.check("backbone", func() error {
+		c.Backbone = strings.ToLower(c.Backbone)
+		return backbone.Check(c.Backbone)
+	})
 
 	o.BoolVar(&c.IPv4, "ipv4", false, "use IPv4 instead of IPv6 link-local addresses")
 	o.StringVar(&c.Group, "multicast-group", "", "multicast `address` (default "+groupIPv6+", or "+groupIPv4+" with --ipv4)")
@@ -188,6 +192,9 @@ func (c *Config) checkChrony() error {
 }
 
 func checkVoters(voters []string) error {
+	if len(voters) > lease.MaxVoters {
+		return fmt.Errorf("%d voters are listed, over the limit of %d: list 3 or 5 nodes that stay powered", len(voters), lease.MaxVoters)
+	}
 	for i, voter := range voters {
 		if err := proto.CheckName("voter", voter); err != nil {
 			return err

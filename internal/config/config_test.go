@@ -43,7 +43,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := load(t, "state-dir = '/s'\nvoters = ['a', 'b']\nport = 7000\nlog-format = 'json'\n").Settings()
 	for _, text := range []string{
 		"\ufeffstate-dir = '/s'\r\n\r\nvoters = ['a',\r\n 'b',]\r\nport = 7000\r\nlog-format = 'json'",
-		"# Title\n  State_Dir='/s' # note\nVOTERS = 'a, b'\nport = '7000'\nlog-format = 'JSON'\n",
+		"# Title\n  State_Dir='/s' # note\nVOTERS = 'a, b'\nport = '7000'\nlog-format = 'JSON'\nbackbone = 'MCDS'\n",
 	} {
 		if got := load(t, text).Settings(); !maps.Equal(got, want) {
 			t.Errorf("%q gives %v, want %v", text, got, want)
@@ -70,6 +70,8 @@ func TestMistakesNameLineKeyAndFix(t *testing.T) {
 		"[mesh]\nname = 'a'":               `f:2: "mesh" starts a table`,
 		"mesh.name = 'a'":                  `f:2: "mesh" starts a table`,
 		"port = 70000":                     `f:2: port: cannot use "70000": write a whole number up to 65535`,
+		"port =\u00a01":                    `f:2: .*no-break space`,
+		"voters = 'a,b,c,d,e,f,g,h,i,j'":   `f:2: voters: .*limit of 9`,
 		"port = 0":                         `f:2: port: 0 is not a port`,
 		"ipv4 = 'yes'":                     `f:2: ipv4: .*true or false`,
 		"voters = ['a', 'a']":              `f:2: voters: a is listed twice`,

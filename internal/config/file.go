@@ -71,8 +71,12 @@ func syntaxError(file string, text []byte, err error) error {
 	}
 	line, _ := decode.Position()
 	lines := strings.Split(string(text), "\n")
+	written := lines[min(line, len(lines))-1]
+	if strings.Contains(written, "\u00a0") {
+		return fmt.Errorf("%s:%d: the line has a no-break space, as text copied from a page may: type a plain space there", file, line)
+	}
 	return fmt.Errorf(`%s:%d: %s, in %.80q: write each setting once, as key = "value", and start comments with #`,
-		file, line, strings.TrimPrefix(err.Error(), "toml: "), strings.TrimSpace(lines[min(line, len(lines))-1]))
+		file, line, strings.TrimPrefix(err.Error(), "toml: "), strings.TrimSpace(written))
 }
 
 // apply sets one key of a file in the directory dir.

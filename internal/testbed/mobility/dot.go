@@ -1,17 +1,11 @@
 package mobility
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"text/scanner"
 )
-
-func isDOT(data []byte) bool {
-	return regexp.MustCompile(`(?im)(^|\r)\s*(strict\s+)?(di)?graph\b[^{\r\n]*\s*\{`).Match(data[:min(len(data), 64<<10)])
-}
 
 // dotReader reads the flat part of Graphviz's language: nodes, chains of edges and attributes.
 type dotReader struct {
@@ -20,13 +14,14 @@ type dotReader struct {
 	text string
 	err  error
 	file topologyFile
+	seen map[nodeID]bool
 }
 
 // edgeToken is the kind of -- and ->.
 const edgeToken = scanner.Comment - 1
 
 func parseDOT(data []byte) (*Plan, error) {
-	r := &dotReader{file: topologyFile{Metric: "ETX"}}
+	r := &dotReader{file: topologyFile{Metric: "ETX"}, seen: map[nodeID]bool{}}
 	r.Init(strings.NewReader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))))
 	r.Mode = scanner.ScanIdents | scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
 	r.IsIdentRune = func(c rune, _ int) bool {
@@ -105,14 +100,17 @@ func (r *dotReader) statement() {
 		r.cost()
 		return
 	}
-	r.file.Nodes = append(r.file.Nodes, topologyNode{from})
+	r.node(from)
 	first := len(r.file.Links)
 	for r.kind == edgeToken && r.err == nil {
 		link := topologyLink{Source: from, oneWay: r.text == "->"}
 		r.next()
 		link.Target = nodeID(r.id())
 		from = link.Target
-		r.file.Nodes, r.file.Links = append(r.file.Nodes, topologyNode{from}), append(r.file.Links, link)
+		r.node(from)
+		if r.file.Links = append(r.file.Links, link); len(r.file.Links) > MaxEdges {
+			r.fail(errTooManyLinks)
+		}
 	}
 	cost := r.cost()
 	for i := range r.file.Links[first:] {
@@ -120,8 +118,17 @@ func (r *dotReader) statement() {
 	}
 }
 
+func (r *dotReader) node(id nodeID) {
+	if !r.seen[id] {
+		r.seen[id], r.file.Nodes = true, append(r.file.Nodes, topologyNode{id})
+	}
+	if len(r.seen) > MaxNodes {
+		r.fail(errTooManyNodes)
+	}
+}
+
 // cost reads any lists of attributes, and returns the one named etx.
-func (r *dotReader) cost() (etx json.Number) {
+func (r *dotReader) cost() (etx cost) {
 	for r.kind == '[' && r.err == nil {
 		for r.next(); r.kind != ']' && r.err == nil; {
 			if r.kind == ',' || r.kind == ';' {
@@ -130,10 +137,9 @@ func (r *dotReader) cost() (etx json.Number) {
 				r.next()
 				if value := r.id(); strings.EqualFold(key, "etx") {
 					var n numbers
-					if n.read("etx", value, 1, 1e6); n.err != nil {
+					if etx = cost(n.read("etx", value, 1, 1e6)); n.err != nil {
 						r.fail(n.err)
 					}
-					etx = json.Number(value)
 				}
 			}
 		}

@@ -96,7 +96,10 @@ func ParseGraph(text string) (*Plan, error) {
 	return plan, plan.checkSize()
 }
 
-var errTooManyNodes = fmt.Errorf("there are more than %d nodes, which is the limit: use fewer", MaxNodes)
+var (
+	errTooManyNodes = fmt.Errorf("there are more than %d nodes, which is the limit: use fewer", MaxNodes)
+	errTooManyLinks = fmt.Errorf("there are more than %d links, which is the limit: use fewer", MaxEdges)
+)
 
 func (p *Plan) checkSize() error {
 	switch {
@@ -105,7 +108,7 @@ func (p *Plan) checkSize() error {
 	case len(p.Names) > MaxNodes:
 		return errTooManyNodes
 	case len(p.Edges) > MaxEdges:
-		return fmt.Errorf("there are more than %d links, which is the limit: use fewer", MaxEdges)
+		return errTooManyLinks
 	}
 	return nil
 }

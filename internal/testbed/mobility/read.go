@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -66,6 +67,17 @@ func Parse(name string, data []byte) (*Plan, error) {
 	return plan, nil
 }
 
+// What tells the formats apart. A daemon never compiles these.
+var (
+	dotMark        = lazyPattern(`(?im)(^|\r)\s*(strict\s+)?(di)?graph\b[^{\r\n]*\s*\{`)
+	setdestMark    = lazyPattern(`(?im)(^|\r)[^#\r\n]*\$node_\(`)
+	bonnMotionMark = lazyPattern(`(?m)(^|\r)[ \t]*[-+.0-9][^ \t]*[ \t]+[-+.0-9]`)
+)
+
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 func parse(data []byte) (plan *Plan, err error) {
 	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
 		if data, err = gunzip(data); err != nil {
@@ -80,11 +92,11 @@ func parse(data []byte) (plan *Plan, err error) {
 		return nil, errors.New("it is empty: give a file with at least one node")
 	case start[0] == '{' || bytes.Contains(start, []byte(`"links":`)):
 		return parseTopology(data)
-	case isDOT(start):
+	case dotMark().Match(start[:min(len(start), 64<<10)]):
 		return parseDOT(data)
-	case regexp.MustCompile(`(?im)(^|\r)[^#\r\n]*\$node_\(`).Match(data):
+	case bytes.IndexByte(data, '$') >= 0 && setdestMark().Match(data):
 		return parseSetdest(string(data))
-	case regexp.MustCompile(`(?m)(^|\r)[ \t]*[-+.0-9][^ \t]*[ \t]+[-+.0-9]`).Match(data):
+	case bonnMotionMark().Match(data):
 		return parseBonnMotion(string(data))
 	}
 	return nil, errors.New("the format is not known: give an ns-2 setdest script, a BonnMotion .movements file, or a NetJSON, DOT or meshnet-lab graph")

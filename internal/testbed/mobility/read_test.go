@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"manetd/internal/proto"
+	"manetd/internal/testbed/budget"
 )
 
 // Node 7 sets off east at 1 s, turns north half way, and is stopped at 8 s.
@@ -29,7 +30,7 @@ $node_(3) set Z_ 0.0
 
 const bonnMotion = "0 5 -8.25 4 5 -8.25 4 20 -8.25\n0 0 0 1 0 0 6 50 0 8 50 10\n"
 
-const netJSON = `{"type": "NetworkGraph", "metric": "etx",
+const netJSON = `{"type": "NetworkGraph", "metric": "etx ",
 "nodes": [{"id": "10.0.0.1"}, {"id": "roof top"}, {"id": "roof_top"}, {"id": "alone"}],
 "links": [{"source": "10.0.0.1", "target": "roof top", "cost": 4}, {"source": "roof_top", "target": "10.0.0.1"}]}`
 
@@ -113,12 +114,30 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"{\n\n\"links\": 3}":                   "file:3: links cannot be a JSON number",
 		`{"links": [{"source": "a"}]}`:         "link 1 of the list lacks an end",
 		`{"type": "DeviceConfiguration"}`:      "NetworkGraph",
+		`{"links": [{"cost": "n/a"}]}`:         `the cost "n/a" is not a number`,
 		`{"links": []}`:                        "there are no nodes",
 		`{"a":` + strings.Repeat("[", 100_000): "max depth",
 	} {
 		if _, err := Parse("file", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestHugeGraphsAreRefusedBeforeTheyAreBuilt(t *testing.T) {
+	const many = MaxEdges + 1
+	for text, mebibytes := range map[string]uint64{
+		`{"links": [` + strings.Repeat("0,", many) + "0]}":                   32,
+		`{"links": [], "nodes": [` + strings.Repeat("0,", many) + "0]}":      32,
+		`{"collection": [{"links": [` + strings.Repeat("0,", many) + "0]}]}": 32,
+		"graph {a" + strings.Repeat("--b--a", many) + "}":                    512,
+	} {
+		t.Run(text[:20], func(t *testing.T) {
+			budget.Limit(t, mebibytes)
+			if _, err := Parse("file", []byte(text)); err == nil || !strings.Contains(err.Error(), "which is the limit") {
+				t.Errorf("got %v", err)
+			}
+		})
 	}
 }
 
@@ -164,11 +183,13 @@ func checkPlan(t *testing.T, plan *Plan) {
 	}
 }
 
-func FuzzParse(f *testing.F) {
-	for _, text := range []string{setdest, bonnMotion, netJSON, meshnetLab, zipped(bonnMotion), "a-b c>d"} {
+func FuzzTrace(f *testing.F) {
+	for _, text := range []string{setdest, bonnMotion, netJSON, meshnetLab, zipped(bonnMotion), "a-b c>d", "#3D\n0 1 2 3 5 6 7 8\n",
+		`{"type": "NetworkCollection", "collection": [` + netJSON + `]}`, "strict digraph g { rankdir=LR; a -> \"b 2\" -- -1.5 [etx=2] /* c */ # d\n}"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		budget.Limit(t, 16+uint64(len(text))>>4) // gzip packs up to a thousand to one
 		if plan, err := Parse("file", []byte(text)); err == nil {
 			checkPlan(t, plan)
 		}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"manetd/internal/proto"
@@ -13,18 +12,17 @@ import (
 
 // topologyFile is a NetJSON NetworkGraph, or meshnet-lab's graph, which has no type.
 type topologyFile struct {
-	Type       string
-	Metric     string
-	Collection []topologyFile
-	Nodes      []topologyNode
-	Links      []topologyLink
+	Type   string
+	Metric string
+	Nodes  []topologyNode
+	Links  []topologyLink
 }
 
 type topologyNode struct{ ID nodeID }
 
 type topologyLink struct {
 	Source, Target nodeID
-	Cost           json.Number
+	Cost           cost
 	oneWay         bool
 }
 
@@ -42,18 +40,39 @@ func (id *nodeID) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// cost is a number, in quotes or not, and zero if the file gives none.
+type cost float64
+
+func (c *cost) UnmarshalJSON(data []byte) error {
+	var number json.Number
+	if json.Unmarshal(data, &number) != nil {
+		return fmt.Errorf(`the cost %.40q is not a number: write it like 1.5, or leave it out`, bytes.Trim(data, `"`))
+	}
+	if v, err := number.Float64(); err == nil {
+		*c = cost(v)
+	}
+	return nil
+}
+
 func parseTopology(data []byte) (*Plan, error) {
-	var file topologyFile
-	if err := json.Unmarshal(data, &file); err != nil {
+	if err := checkLists(data); err != nil {
+		return nil, err
+	}
+	var whole struct {
+		topologyFile
+		Collection [2]*topologyFile // the second only shows that there are several
+	}
+	if err := json.Unmarshal(data, &whole); err != nil {
 		return nil, explainJSON(data, err)
 	}
-	if len(file.Collection) == 1 {
-		file = file.Collection[0]
+	file := whole.topologyFile
+	if whole.Collection[0] != nil && whole.Collection[1] == nil {
+		file = *whole.Collection[0]
 	}
 	format := "meshnet-lab"
 	if file.Type != "" {
 		format = "NetJSON"
-		if !strings.EqualFold(file.Type, "NetworkGraph") {
+		if !strings.EqualFold(strings.TrimSpace(file.Type), "NetworkGraph") {
 			return nil, fmt.Errorf("its type is %.40q: give a single NetJSON NetworkGraph", file.Type)
 		}
 	}
@@ -61,6 +80,33 @@ func parseTopology(data []byte) (*Plan, error) {
 		return nil, errors.New(`it has no "links": give a NetJSON or meshnet-lab graph, like {"links": [{"source": "a", "target": "b"}]}`)
 	}
 	return file.plan(format)
+}
+
+// unread is an entry of a list that takes no memory.
+type unread struct{}
+
+func (*unread) UnmarshalJSON([]byte) error { return nil }
+
+// checkLists counts a large file's entries before any is kept, since a kept one
+// can take thirty times its text.
+func checkLists(data []byte) error {
+	type lists struct{ Nodes, Links []unread }
+	var whole struct {
+		lists
+		Collection [2]lists
+	}
+	if len(data) > MaxEdges {
+		_ = json.Unmarshal(data, &whole) // the reading proper reports any fault
+	}
+	for _, l := range append(whole.Collection[:], whole.lists) {
+		if len(l.Links) > MaxEdges {
+			return errTooManyLinks
+		}
+		if len(l.Nodes) > MaxEdges { // not MaxNodes, since those with no link may be left out
+			return errTooManyNodes
+		}
+	}
+	return nil
 }
 
 func (file topologyFile) plan(format string) (*Plan, error) {
@@ -87,8 +133,8 @@ func (file topologyFile) plan(format string) (*Plan, error) {
 	declared := len(g.ids)
 	for _, l := range file.Links {
 		e := Edge{From: g.node(l.Source), To: g.node(l.Target), OneWay: l.oneWay}
-		if cost, err := l.Cost.Float64(); err == nil && cost >= 1 && strings.EqualFold(file.Metric, "ETX") {
-			e.ETX = cost
+		if l.Cost >= 1 && strings.EqualFold(strings.TrimSpace(file.Metric), "ETX") {
+			e.ETX = float64(l.Cost)
 		}
 		if e.From != e.To {
 			g.plan.Edges = append(g.plan.Edges, e)
@@ -112,7 +158,7 @@ func explainJSON(data []byte, err error) error {
 	}
 	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return &lineError{fmt.Errorf(`%s cannot be a JSON %s: write it like {"nodes": [{"id": "a"}], "links": [{"source": "a", "target": "b", "cost": 1}]}`,
-			strings.ToLower(bad.Field), bad.Value), line(bad.Offset)}
+			strings.ToLower(strings.TrimPrefix(bad.Field, "topologyFile.")), bad.Value), line(bad.Offset)}
 	}
 	return err
 }
@@ -131,14 +177,15 @@ func (g *namer) node(id nodeID) int {
 	return g.index[id]
 }
 
+var unfit = lazyPattern(`^[.:-]|[^A-Za-z0-9_.:-]`)
+
 // name keeps each id that is a valid name, and gives the others a similar one of their own.
 func (g *namer) name() {
-	unfit := regexp.MustCompile(`^[.:-]|[^A-Za-z0-9_.:-]`)
 	var renamed []nodeID
 	for i, id := range g.ids {
 		name := string(id)
 		if proto.CheckName("node", name) != nil {
-			stem := unfit.ReplaceAllString(name, "_")
+			stem := unfit().ReplaceAllString(name, "_")
 			name = stem[:min(len(stem), proto.MaxName)]
 			for n := i; g.taken(name); n += MaxNodes {
 				name = fmt.Sprintf("%.50s_%d", stem, n)

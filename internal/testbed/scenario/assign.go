@@ -122,18 +122,33 @@ func assignSection(section reflect.Value, value any) error {
 		return mismatch(value, "a [section] in single brackets, with keys from "+strings.Join(keysOf(section.Type()), ", "))
 	}
 	for _, key := range slices.Sorted(maps.Keys(table)) {
-		field := section.FieldByNameFunc(func(name string) bool {
+		field, known := section.Type().FieldByNameFunc(func(name string) bool {
 			f, _ := section.Type().FieldByName(name)
 			return key != "" && f.Tag.Get("toml") == key
 		})
-		if !field.IsValid() {
+		if !known {
 			return keyErrorf(key, "there is no such key: %s", suggest(key, keysOf(section.Type())))
 		}
-		if err := assign(field, table[key]); err != nil {
+		target := section.FieldByIndex(field.Index)
+		if err := assign(target, table[key]); err != nil {
 			return inKey(key, err)
+		}
+		if field.Tag.Get("oneof") != "" {
+			lowerCase(target)
 		}
 	}
 	return nil
+}
+
+// lowerCase lets a choice, or a list of them, be written in any case.
+func lowerCase(v reflect.Value) {
+	if v.Kind() == reflect.String {
+		v.SetString(strings.ToLower(v.String()))
+		return
+	}
+	for i := range v.Len() {
+		lowerCase(v.Index(i))
+	}
 }
 
 func keysOf(section reflect.Type) []string {

@@ -38,11 +38,15 @@ func Parse(path string, data []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
 	var table map[string]any
 	if err := toml.Unmarshal(data, &table); err != nil {
 		if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := bad.Position()
 			path = fmt.Sprintf("%s:%d", path, line)
+			if lines := bytes.Split(data, []byte("\n")); bytes.Contains(lines[min(line, len(lines))-1], []byte("\u00a0")) {
+				return nil, fmt.Errorf("%s: the line has a no-break space, as text copied from a page may: type a plain space there", path)
+			}
 		}
 		return nil, fmt.Errorf(`%s: %w: a scenario is TOML, with lines like loss = 0.1 and duration = "30s", and # before a comment`, path, err)
 	}

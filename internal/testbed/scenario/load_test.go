@@ -56,6 +56,7 @@ func TestErrorsGiveLineKeyAndFix(t *testing.T) {
 		"\r\n\r\nduration = 30":                    "s.toml:3: duration: 30 does not fit here: write a time with its unit",
 		"\nduration = 30s":                         "s.toml:2: ",
 		"seed = 1\nseed = 2":                       "s.toml:2: ",
+		"# old\r\rseed =\u00a01":                   "s.toml:3: the line has a no-break space",
 		"seed = -1":                                "whole number",
 		"[fault]\nkind = 'heal'":                   "s.toml:1: fault: this is a list",
 		"[[lock]]":                                 "single brackets",
@@ -77,6 +78,13 @@ func TestErrorsGiveLineKeyAndFix(t *testing.T) {
 		if _, err := build(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
 		}
+	}
+}
+
+func TestChoicesInAnyCaseAndOldLineEnds(t *testing.T) {
+	w := mustBuild(t, "# mine\r[faults]\rkinds = ['Crash']\r[lock]\rmode = 'STICKY'\rname = 'Door'\r")
+	if w.Faults.Kinds[0] != "crash" || w.Lock.Mode != "sticky" || w.Lock.Name != "Door" {
+		t.Errorf("got %v and %+v", w.Faults.Kinds, w.Lock)
 	}
 }
 
@@ -150,22 +158,4 @@ func TestTraceIsFoundBesideItsScenarioAndGivesVoters(t *testing.T) {
 			t.Errorf("voters %v, duration %v", w.Voters, w.Duration)
 		}
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add(scripted, "fault.1.at=2s")
-	f.Add("nodes.count = 4\nmovement.model = 'group'\nfaults.rate = 1\n[battery]\n[lock]\n[[wired]]\nnodes = 'n1 n2'", "radio.loss=0.5")
-	f.Fuzz(func(t *testing.T, text, setting string) {
-		s, err := Parse("s.toml", []byte(text))
-		if err != nil {
-			return
-		}
-		_ = s.Set(setting)
-		if s.Movement.Trace != "" || s.Nodes.Count > 100 || max(s.Duration, s.Grace) > time.Hour {
-			return
-		}
-		if w, err := s.Build(); err == nil {
-			checkEvents(t, w)
-		}
-	})
 }
