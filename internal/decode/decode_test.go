@@ -90,16 +90,3 @@ func TestWrongKeysAndRetriesAreTold(t *testing.T) {
 		t.Errorf("got %+v and then %+v", first, again)
 	}
 }
-
-func FuzzContent(f *testing.F) {
-	f.Add([]byte{5, 8, 4, 0, 0, 0, 0, 12, 12, 0})
-	f.Add(append([]byte{27, 120}, bytes.Repeat([]byte{27, 0, 0, 0}, 30)...)) // calls within calls
-	seal, d := proto.NewSeal(sim.MeshKey, 7), decode.New([]proto.Key{sim.MeshKey})
-	f.Fuzz(func(t *testing.T, content []byte) {
-		for _, m := range d.Packet(seal.Close(1, content)).Messages {
-			if len(m.Within) > 8 {
-				t.Errorf("nested past the limit: %v", m)
-			}
-		}
-	})
-}

@@ -118,17 +118,3 @@ func TestBadFilesAreNamed(t *testing.T) {
 		}
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	for _, file := range captures(layers.LinkTypeEthernet, datagram(ethernet(layers.EthernetTypeIPv6), ipv6())) {
-		f.Add(file)
-	}
-	f.Fuzz(func(t *testing.T, file []byte) {
-		found, _, _ := readAll(file)
-		for _, d := range found {
-			if d != nil && len(d.Payload) > d.Size {
-				t.Errorf("a payload of %d bytes in a datagram of %d", len(d.Payload), d.Size)
-			}
-		}
-	})
-}

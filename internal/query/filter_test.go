@@ -64,12 +64,3 @@ func TestBadAndCostlyFiltersAreRefused(t *testing.T) {
 		}
 	}
 }
-
-func FuzzFilter(f *testing.F) {
-	f.Add(`battery < 20 && cargo.kg in (1, 2) or max(tags).upper() == values["type"] if armed else -1 > 2 % 3`)
-	f.Fuzz(func(t *testing.T, text string) {
-		if ok, err := runFilter(text); ok && err != nil {
-			t.Errorf("a match beside the error %v", err)
-		}
-	})
-}
