@@ -37,6 +37,8 @@ var (
 var stories = []story{
 	{"topics", "a-b b-c", noVoters, 7, topics},
 	{"backlog", "a-b b-c", noVoters, 6, backlog},
+	{"offers", "a-b b-c a-c c-d", []simtest.Option{simtest.Voters(), simtest.Loss(0.25)}, 5, offers},
+	{"listing", "a-b", oneVoter, 4, listing},
 	{"latecomer", "a-b b-c", oneVoter, 8, latecomer},
 	{"order", "a-b b-c", noVoters, 7, order},
 	{"queries", "a-b b-c", noVoters, 5, queries},
@@ -112,6 +114,23 @@ func backlog(s stage) {
 	s.at(2.03, func() { s.Crash("a") })
 	s.reboot(2.03, "b")
 	s.at(2.5, func() { s.Join("b", "c") })
+}
+
+// offers sends long messages one at a time, over links that lose some.
+func offers(s stage) {
+	for i := range 12 {
+		s.on(2+float64(i)/5, "a", func(n *node.Node) { n.Broadcast.Publish("t", long[:900], ignore) })
+	}
+}
+
+// listing lists more than fits in one message.
+func listing(s stage) {
+	s.on(1.5, "b", func(n *node.Node) {
+		for range 100 {
+			_, _ = n.Locks.Acquire(lock.Request{Name: "door", Note: string(long[:lock.MaxNote])}, func(lock.Event) {})
+		}
+	})
+	s.on(2, "a", func(n *node.Node) { n.Locks.List("", func(lock.Listing, error) {}) })
 }
 
 func order(s stage) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,9 @@ import (
 var noSandbox error
 
 func TestMain(m *testing.M) {
-	noSandbox = sandbox.Enter()
+	if !slices.Contains(os.Args, "-test.fuzzworker") { // which would lose its pipes on the way in
+		noSandbox = sandbox.Enter()
+	}
 	os.Exit(m.Run())
 }
 
