@@ -95,6 +95,9 @@ func (r *RandomFaults) check(*World) error {
 func (t *timeline) drawFaults() {
 	r, random := &t.Faults, t.Stream("faults")
 	until := min(cmp.Or(r.Until, t.Duration), t.Duration+t.Grace)
+	if r.Rate*until.Seconds() > 1.1*MaxEvents { // sure to be too many, and slow to find that out
+		t.size = MaxEvents + 1
+	}
 	busyUntil := make([]time.Duration, len(t.Nodes))
 	for _, f := range append(slices.Clip(t.Fault), Fault{Nodes: r.Spare}) {
 		for _, name := range f.Nodes {

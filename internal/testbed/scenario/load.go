@@ -39,6 +39,9 @@ func Parse(path string, data []byte) (*Scenario, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
+	if hasTooManyKeys(data) {
+		return nil, fmt.Errorf("%s: it has over %d different keys, which is the limit: check that it is a scenario", path, maxKeys)
+	}
 	var table map[string]any
 	if err := toml.Unmarshal(data, &table); err != nil {
 		if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -146,6 +149,27 @@ func (o origin) locate(err error) error {
 		return fmt.Errorf("%s: %w", o.file, err)
 	}
 	return err
+}
+
+// maxKeys bounds the different names of keys, since decoding takes time by their square.
+const maxKeys = 1000
+
+func hasTooManyKeys(data []byte) bool {
+	names := map[string]bool{}
+	var visit func(*unstable.Node)
+	visit = func(n *unstable.Node) {
+		if n.Kind == unstable.Key {
+			names[string(n.Data)] = true
+		}
+		for children := n.Children(); children.Next(); {
+			visit(children.Node())
+		}
+	}
+	var parser unstable.Parser
+	for parser.Reset(data); len(names) <= maxKeys && parser.NextExpression(); {
+		visit(parser.Expression())
+	}
+	return len(names) > maxKeys
 }
 
 // keyLines finds the line on which each dotted key of a valid document first appears.

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -85,6 +86,18 @@ func TestChoicesInAnyCaseAndOldLineEnds(t *testing.T) {
 	w := mustBuild(t, "# mine\r[faults]\rkinds = ['Crash']\r[lock]\rmode = 'STICKY'\rname = 'Door'\r")
 	if w.Faults.Kinds[0] != "crash" || w.Lock.Mode != "sticky" || w.Lock.Name != "Door" {
 		t.Errorf("got %v and %+v", w.Faults.Kinds, w.Lock)
+	}
+}
+
+func TestThousandsOfKeysAreRefusedUndecoded(t *testing.T) {
+	for form, around := range map[string]string{"k%d = 1\n": "%s", "[k%d]\n": "%s", "k%d = 1, ": "a = [{%s z = 1}]"} {
+		var keys []byte
+		for i := range maxKeys + 1 {
+			keys = fmt.Appendf(keys, form, i)
+		}
+		if _, err := build(fmt.Sprintf(around, keys)); err == nil || !strings.Contains(err.Error(), "over 1000 different keys") {
+			t.Errorf("%q: got %v", form, err)
+		}
 	}
 }
 
