@@ -54,7 +54,7 @@ func TestFigureCheaperThanTellingEveryone(t *testing.T) {
 		for seed := 1; seed <= seeds; seed++ {
 			h, r := play(t, fmt.Sprint("seed=", seed), s.world, fmt.Sprint("area.size=", s.size), fmt.Sprint("broadcast.size=", s.size))
 			areaBytes += bytesOf(h, "area") / r.Figure("area", "messages") / float64(seeds)
-			allBytes += bytesOf(h, "broadcast") / r.Figure("broadcast", "messages") / float64(seeds)
+			allBytes += (bytesOf(h, "broadcast") + bytesOf(h, "flood")) / r.Figure("broadcast", "messages") / float64(seeds)
 			reached += r.Figure("area", "share_reached") / float64(seeds)
 			median += r.Figure("area", "median_inside_ms") / float64(seeds)
 			slowest, blind = max(slowest, r.Figure("area", "max_inside_ms")), max(blind, r.Figure("area", "max_position_unknown_ms"))

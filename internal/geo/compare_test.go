@@ -53,7 +53,7 @@ func blindFlood(n *node.Node, got func()) (send func(data []byte)) {
 // frames counts what carries or repairs messages. Digests ride on hellos.
 func frames(net *simtest.Net) (total int64) {
 	for kind, traffic := range net.Sent().Messages {
-		if service, _, _ := strings.Cut(kind, "."); slices.Contains([]string{"test", "geo", "broadcast"}, service) && kind != "broadcast.digest" {
+		if service, _, _ := strings.Cut(kind, "."); slices.Contains([]string{"test", "geo", "broadcast", "flood"}, service) && kind != "broadcast.digest" {
 			total += traffic.Count
 		}
 	}
