@@ -76,7 +76,7 @@ func TestFlatOutPublisherFlapsNoLinkAndCostsNoLock(t *testing.T) {
 	mesh := start(t, s, sim.Options{})
 	changes := func() (sum uint64) {
 		for _, h := range mesh.Hosts {
-			sum += uint64(h.Node.Neighbors.Changes())
+			sum += h.Node.Neighbors.Changes()
 		}
 		return sum
 	}
