@@ -77,7 +77,7 @@ type Service struct {
 	// Other clocks.
 	sent              frameLog
 	peers             []*peer
-	peerByID          map[proto.NodeID]*peer
+	peerByID          proto.Table[*peer]
 	wander            float64
 	airtime           airtime
 	inbound, outbound []pairing
@@ -115,8 +115,8 @@ type Service struct {
 func New(env *proto.Env, links Links, wall int64) *Service {
 	s := &Service{
 		env: env, links: links, dial: dial{target: line{at: env.Now(), value: wall}},
-		peerByID: map[proto.NodeID]*peer{}, versions: map[proto.NodeID]int{},
-		wander: calmWander, members: 1, turn: env.Rand.IntN(maxPeers), alone: env.Now(),
+		versions: map[proto.NodeID]int{},
+		wander:   calmWander, members: 1, turn: env.Rand.IntN(maxPeers), alone: env.Now(),
 		contradicted: longAgo, reported: longAgo, began: longAgo, credit: longAgo,
 		courted: longAgo, voted: longAgo, lastUTC: longAgo,
 	}
@@ -175,7 +175,7 @@ func (s *Service) wake() {
 	s.resign()
 	s.claim, s.rootName, s.sent, s.peers = claim{}, "", frameLog{}, nil
 	s.sizes, s.alone, s.courted = [sizeTicks]int{}, s.env.Now(), s.env.Now()
-	clear(s.peerByID)
+	s.peerByID = proto.Table[*peer]{}
 }
 
 // Read returns mesh time at a local time, which should be about now.

@@ -51,10 +51,11 @@ func (t *tie) sample(now, at proto.Time, value int64, a *account, under reign) {
 
 // peerOf returns nil if the peer is new and the table full.
 func (s *Service) peerOf(id proto.NodeID) *peer {
-	p := s.peerByID[id]
+	p := s.peerByID.Get(id)
 	if p == nil && len(s.peers) < maxPeers {
 		p = &peer{id: id}
-		s.peerByID[id], s.peers = p, append(s.peers, p)
+		s.peerByID.Set(id, p)
+		s.peers = append(s.peers, p)
 	}
 	return p
 }
@@ -70,7 +71,7 @@ func (s *Service) forgetPeers() {
 		}
 		stale := p.frames == nil && s.env.Since(p.told) > memory
 		if stale {
-			delete(s.peerByID, p.id)
+			s.peerByID.Delete(p.id)
 		}
 		return stale
 	})
@@ -117,7 +118,7 @@ func (s *Service) logOf(sender proto.NodeID) *frameLog {
 	if sender == s.env.ID {
 		return &s.sent
 	}
-	if p := s.peerByID[sender]; p != nil {
+	if p := s.peerByID.Get(sender); p != nil {
 		return p.frames
 	}
 	return nil

@@ -156,7 +156,7 @@ func (s *Service) receive(from proto.NodeID, body []byte) error {
 	if err := r.decode(body); err != nil {
 		return err
 	}
-	p := s.peerByID[from]
+	p := s.peerByID.Get(from)
 	if p == nil || p.frames == nil {
 		return nil
 	}

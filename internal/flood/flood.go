@@ -8,7 +8,6 @@
 package flood
 
 import (
-	"maps"
 	"time"
 
 	"manetd/internal/link"
@@ -62,8 +61,8 @@ type Service struct {
 	neighbors *neighbors.Service
 
 	seq      uint64
-	origins  map[proto.NodeID]*origin
-	open     map[name]*relay
+	origins  proto.Table[*origin]
+	open     []opened
 	sweep    *proto.Timer
 	handlers [256]Handler
 	onPath   []func(m Message, first bool)
@@ -82,7 +81,7 @@ type origin struct {
 
 // New returns the service.
 func New(env *proto.Env, links *link.Service, near *neighbors.Service) *Service {
-	s := &Service{env: env, link: links, neighbors: near, origins: map[proto.NodeID]*origin{}, open: map[name]*relay{}}
+	s := &Service{env: env, link: links, neighbors: near}
 	s.sweep = env.NewTimer(s.forgetQuiet)
 	links.Handle(kindFlood, s.receive)
 	s.handleOffers()
@@ -132,7 +131,7 @@ func (s *Service) receive(from proto.NodeID, wire []byte) error {
 	if r.Err() != nil || len(wire) > link.MaxMessage {
 		return proto.ErrMalformed
 	}
-	if f := s.open[id]; f != nil {
+	if f := s.opened(id); f != nil {
 		s.overheard(f, from, hops)
 	}
 	// Replies follow a flood's path back, so it must not come over a one-way link.
@@ -158,14 +157,14 @@ func (s *Service) receive(from proto.NodeID, wire []byte) error {
 }
 
 func (s *Service) isNew(id name) bool {
-	o := s.origins[id.origin]
+	o := s.origins.Get(id.origin)
 	if o == nil {
-		if len(s.origins) >= maxOrigins {
+		if s.origins.Len() >= maxOrigins {
 			s.link.Count(link.DropOverflow)
 			return false
 		}
 		o = &origin{}
-		s.origins[id.origin] = o
+		s.origins.Set(id.origin, o)
 		s.sweep.Within(forgetAfter)
 	}
 	o.at = s.env.Now()
@@ -173,8 +172,8 @@ func (s *Service) isNew(id name) bool {
 }
 
 func (s *Service) forgetQuiet() {
-	maps.DeleteFunc(s.origins, func(_ proto.NodeID, o *origin) bool { return s.env.Since(o.at) >= forgetAfter })
-	if len(s.origins) > 0 {
+	s.origins.DeleteFunc(func(o *origin) bool { return s.env.Since(o.at) >= forgetAfter })
+	if s.origins.Len() > 0 {
 		s.sweep.After(forgetAfter)
 	}
 }

@@ -64,7 +64,7 @@ func (s *Service) receiveOffer(from proto.NodeID, body []byte) error {
 	if r.Err() != nil {
 		return r.Err()
 	}
-	if f := s.open[id]; f != nil {
+	if f := s.opened(id); f != nil {
 		s.overheard(f, from, maxHops)
 	}
 	if n := s.neighbors.Get(from); s.has(id) || n != nil && n.Deaf() || len(s.wished) >= maxOpen {
@@ -82,7 +82,7 @@ func (s *Service) receiveOffer(from proto.NodeID, body []byte) error {
 }
 
 func (s *Service) has(id name) bool {
-	o := s.origins[id.origin]
+	o := s.origins.Get(id.origin)
 	return id.origin == s.env.ID || o != nil && o.seen.Has(id.seq)
 }
 

@@ -23,7 +23,8 @@ type relay struct {
 	duty    bool // we are its origin or one of its relays
 	sent    int
 	began   proto.Time
-	senders []sender // the neighbours that we heard send it
+	senders []sender  // the neighbours that we heard send it
+	room    [6]sender // for the first of them
 	timer   *proto.Timer
 
 	answered proto.Time // when we last sent it because we were asked
@@ -37,8 +38,27 @@ type sender struct {
 func (s *Service) begin(id name, wire []byte, opt Options, duty bool) *relay {
 	f := &relay{id: id, wire: wire, opt: opt, duty: duty, began: s.env.Now()}
 	f.timer = s.env.NewTimer(func() { s.due(f) })
-	s.open[id] = f
+	s.open = append(s.open, opened{id, f})
 	return f
+}
+
+// opened is an entry in the list of relays, which seldom has more than a few.
+type opened struct {
+	id    name
+	relay *relay
+}
+
+func (s *Service) opened(id name) *relay {
+	for _, o := range slices.Backward(s.open) {
+		if o.id == id {
+			return o.relay
+		}
+	}
+	return nil
+}
+
+func (s *Service) close(f *relay) {
+	s.open = slices.DeleteFunc(s.open, func(o opened) bool { return o.relay == f })
 }
 
 func (s *Service) passOn(id name, wire []byte, m Message, opt Options) {
@@ -49,7 +69,7 @@ func (s *Service) passOn(id name, wire []byte, m Message, opt Options) {
 	}
 	f := s.begin(id, slices.Clone(wire), opt, duty)
 	f.wire[1] = byte(m.Hops)
-	f.senders = append(make([]sender, 0, 4), sender{id: m.Via})
+	f.senders = append(f.room[:0], sender{id: m.Via})
 	if duty {
 		// Relays that cannot hear each other would collide if all sent at once.
 		f.timer.After(s.env.Between(0, time.Duration(max(3, s.rivals(opt)/2))*airtime(wire)))
@@ -117,7 +137,7 @@ func (s *Service) due(f *relay) {
 	if wanted && !s.saturated(f) {
 		s.transmit(f)
 	} else {
-		delete(s.open, f.id)
+		s.close(f)
 	}
 }
 
@@ -131,7 +151,7 @@ func (s *Service) transmit(f *relay) {
 	if f.duty && !f.opt.Once && f.sent < 3 {
 		f.timer.After(s.patience(f))
 	} else {
-		delete(s.open, f.id)
+		s.close(f)
 	}
 }
 

@@ -57,7 +57,7 @@ type Service struct {
 	seal       *proto.Seal
 	interfaces []proto.Interface
 
-	peers           map[proto.NodeID]*peer
+	peers           proto.Table[*peer]
 	sweep           *proto.Timer
 	challengesUntil proto.Time // paces challenges
 	gathered        []message
@@ -80,7 +80,7 @@ type Service struct {
 
 // New returns the service, with no interface yet.
 func New(env *proto.Env, net proto.Network, keys []proto.Key) (*Service, error) {
-	s := &Service{env: env, net: net, peers: map[proto.NodeID]*peer{}, rtt: firstRoundTrip}
+	s := &Service{env: env, net: net, rtt: firstRoundTrip}
 	s.sweep = env.NewTimer(s.forgetSilent)
 	return s, s.SetKeys(keys)
 }
@@ -94,7 +94,7 @@ func (s *Service) SetKeys(keys []proto.Key) error {
 		return fmt.Errorf("%d mesh keys, over the limit of %d: remove the oldest", len(keys), proto.MaxKeys)
 	}
 	s.keys, s.seal = slices.Clone(keys), proto.NewSeal(keys[0], s.env.Boot)
-	for _, p := range s.peers {
+	for _, p := range s.peers.All() {
 		p.seal = nil
 	}
 	return nil
@@ -144,4 +144,4 @@ func tell[T Frame | proto.NodeID](listeners []func(T), event T) {
 }
 
 // Crowd returns how many nodes are heard, trusted yet or not.
-func (s *Service) Crowd() int { return len(s.peers) }
+func (s *Service) Crowd() int { return s.peers.Len() }

@@ -7,7 +7,7 @@ import "manetd/internal/proto"
 // It sends nothing and returns false unless a unicast frame has come from that
 // neighbour since our last retry, which shows that the kernel knows its address.
 func (s *Service) SendOnce(to proto.NodeID, kind proto.Kind, body []byte) bool {
-	p := s.peers[to]
+	p := s.peers.Get(to)
 	if p == nil || !p.trusted || !p.direct || len(body) > MaxMessage-addressSize {
 		return false
 	}

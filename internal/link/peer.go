@@ -1,7 +1,7 @@
 package link
 
 import (
-	"maps"
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -55,7 +55,7 @@ func (p *peer) describe() Peer {
 
 // Peer returns a node that has answered our challenge.
 func (s *Service) Peer(id proto.NodeID) (Peer, bool) {
-	if p := s.peers[id]; p != nil && p.trusted {
+	if p := s.peers.Get(id); p != nil && p.trusted {
 		return p.describe(), true
 	}
 	return Peer{}, false
@@ -64,20 +64,21 @@ func (s *Service) Peer(id proto.NodeID) (Peer, bool) {
 // Strangers returns the key holders that we hear but that have not answered
 // our challenge. If that lasts, they do not hear us.
 func (s *Service) Strangers() (strangers []Peer) {
-	for _, id := range slices.Sorted(maps.Keys(s.peers)) {
-		if p := s.peers[id]; !p.trusted {
+	for _, p := range s.peers.All() {
+		if !p.trusted {
 			strangers = append(strangers, p.describe())
 		}
 	}
+	slices.SortFunc(strangers, func(a, b Peer) int { return cmp.Compare(a.ID, b.ID) })
 	return strangers
 }
 
 // admit makes room for a new boot. Recordings of old boots can fill the table,
 // so strangers yield to newcomers, and a trusted peer never does.
 func (s *Service) admit(boot proto.BootID) *peer {
-	if len(s.peers) >= maxPeers {
+	if s.peers.Len() >= maxPeers {
 		var oldest *peer
-		for _, p := range s.peers {
+		for _, p := range s.peers.All() {
 			if !p.trusted && (oldest == nil || p.met < oldest.met || p.met == oldest.met && p.id < oldest.id) {
 				oldest = p
 			}
@@ -89,7 +90,7 @@ func (s *Service) admit(boot proto.BootID) *peer {
 		s.forget(oldest)
 	}
 	p := &peer{id: boot.ID(), boot: boot, met: s.env.Now()}
-	s.peers[p.id] = p
+	s.peers.Set(p.id, p)
 	s.sweep.Within(forgetAfter / 2)
 	return p
 }
@@ -111,22 +112,22 @@ func (s *Service) Wired(index int) bool {
 
 func (s *Service) forgetSilent() {
 	var silent []proto.NodeID
-	for id, p := range s.peers {
+	for id, p := range s.peers.All() {
 		if s.env.Since(p.heard) > forgetAfter {
 			silent = append(silent, id)
 		}
 	}
 	slices.Sort(silent)
 	for _, id := range silent {
-		s.forget(s.peers[id])
+		s.forget(s.peers.Get(id))
 	}
-	if len(s.peers) > 0 {
+	if s.peers.Len() > 0 {
 		s.sweep.After(forgetAfter / 2)
 	}
 }
 
 func (s *Service) forget(p *peer) {
-	delete(s.peers, p.id)
+	s.peers.Delete(p.id)
 	s.stats.Dropped[DropUnconfirmed] += uint64(len(p.held))
 	if p.channels != nil {
 		p.channels.ack.Stop()

@@ -42,7 +42,7 @@ func (s *Service) Receive(in proto.Incoming) {
 
 // open returns the packet's sender and content, or nil after counting the drop.
 func (s *Service) open(packet proto.Packet) (*peer, []byte) {
-	p := s.peers[packet.Boot.ID()]
+	p := s.peers.Get(packet.Boot.ID())
 	if p != nil && p.boot != packet.Boot {
 		s.Count(DropUnconfirmed)
 		return nil, nil

@@ -86,7 +86,7 @@ func (s *Service) channelsOf(p *peer) *channels {
 // in the same class. It calls done, if not nil, later: with false if the link
 // failed first, and then the message may or may not have arrived.
 func (s *Service) Send(to proto.NodeID, kind proto.Kind, body []byte, class proto.Class, done func(ok bool)) {
-	p := s.peers[to]
+	p := s.peers.Get(to)
 	known := p != nil && p.trusted
 	if !known || len(body) > MaxReliable || s.channelsOf(p).out[class].bytes > maxQueued {
 		if known {
@@ -147,7 +147,7 @@ func (s *Service) stampNow() uint16 { return uint16(s.env.Now() / proto.Time(sta
 // timeout follows RFC 6298, with time added for a turn in a crowd, and for large
 // frames to cross the air.
 func (s *Service) timeout(ch *channels, c *sender) time.Duration {
-	wait := max(ch.rtt+4*ch.jitter, minTimeout, time.Duration(len(s.peers))*minTimeout/crowded)
+	wait := max(ch.rtt+4*ch.jitter, minTimeout, time.Duration(s.peers.Len())*minTimeout/crowded)
 	for _, seg := range c.queue[:c.flying] {
 		wait += time.Duration(len(seg.data)) * 4 * time.Microsecond
 	}

@@ -84,7 +84,7 @@ func (s *Service) challengeIfDue(p *peer, byMulticast bool) {
 	if p.nonce == 0 || now.Sub(p.nonceAt) > slowestRetry {
 		p.nonce, p.nonceAt = s.env.Rand.Uint64()|1, now
 	}
-	p.retryAt = now.Add(min((firstRetry+time.Duration(len(s.peers))*retryPerPeer)<<min(p.challenges, 10), slowestRetry))
+	p.retryAt = now.Add(min((firstRetry+time.Duration(s.peers.Len())*retryPerPeer)<<min(p.challenges, 10), slowestRetry))
 	unhurried := p.challenges == 0 && byMulticast && len(p.waiting) == 0 && s.Unhurried != nil && s.Unhurried(p.id)
 	p.challenges++
 	var w proto.Writer
@@ -116,7 +116,7 @@ func (s *Service) gather(p *peer, m message) {
 	if s.gathered = append(s.gathered, m); len(s.gathered) > 1 {
 		return
 	}
-	wait := time.Duration(2+len(s.peers)) * time.Millisecond
+	wait := time.Duration(2+s.peers.Len()) * time.Millisecond
 	s.env.After(s.env.Between(wait/2, wait*2), func() {
 		s.multicast, s.gathered = append(s.multicast, s.gathered...), nil
 	})
@@ -158,7 +158,7 @@ func (s *Service) answer(p *peer, nonce uint64, unhurried bool) {
 	w.Text(s.env.Name)
 	again := nonce == p.theirNonce
 	p.theirNonce = nonce
-	s.greet(p, kindAnswer, w, unhurried && !again, !again && len(s.peers) <= crowded)
+	s.greet(p, kindAnswer, w, unhurried && !again, !again && s.peers.Len() <= crowded)
 	if !p.trusted && !again && p.challenges > 2 {
 		p.retryAt = 0 // it hears us at last
 	}
@@ -178,7 +178,7 @@ func (s *Service) turnMarks() {
 // introduce adds our name to a frame while we hear nobody, so that those who
 // hear us can say whose link works one way.
 func (s *Service) introduce() {
-	if len(s.peers) == 0 {
+	if s.peers.Len() == 0 {
 		var w proto.Writer
 		w.Text(s.env.Name)
 		s.Multicast(kindName, w)

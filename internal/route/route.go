@@ -126,7 +126,7 @@ func innerKind(wire []byte) proto.Kind {
 // New returns the service.
 func New(env *proto.Env, links Links) *Service {
 	s := &Service{env: env, links: links}
-	s.paths, s.open = map[proto.NodeID]path{}, map[proto.NodeID]*search{}
+	s.open = map[proto.NodeID]*search{}
 	s.sought = map[proto.NodeID]rumour{}
 	s.waiting, s.callers = map[uint64]*call{}, map[proto.NodeID]*caller{}
 	s.prune = env.NewTimer(s.forgetOld)
@@ -198,7 +198,7 @@ func (s *Service) receive(from proto.NodeID, wire []byte) error {
 	case p.hops >= maxHops:
 		s.links.Link.Count(link.DropNoRoute)
 	case looped:
-		delete(s.paths, p.dst)
+		s.paths.Delete(p.dst)
 		s.seek(p)
 	default:
 		s.passed[s.stats.Forwarded%uint64(len(s.passed))] = mark

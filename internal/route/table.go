@@ -1,7 +1,6 @@
 package route
 
 import (
-	"maps"
 	"time"
 
 	"manetd/internal/neighbors"
@@ -26,19 +25,19 @@ type path struct {
 }
 
 type table struct {
-	paths map[proto.NodeID]path
+	paths proto.Table[path]
 	prune *proto.Timer
 }
 
 // learn takes note of a way to a node. Later copies of a flood count only if
 // they came by a shorter way.
 func (s *Service) learn(dst, via proto.NodeID, hops int, first bool) {
-	old, known := s.paths[dst]
+	old, known := s.paths.Lookup(dst)
 	if known && !first && int16(hops) >= old.hops && s.env.Since(old.at) < compareFor {
 		return
 	}
 	n := s.links.Neighbors.Get(via)
-	if n == nil || !n.TwoWay || !known && len(s.paths) >= maxPaths {
+	if n == nil || !n.TwoWay || !known && s.paths.Len() >= maxPaths {
 		return
 	}
 	if !n.Good() || via != dst && !s.forwards(n) {
@@ -47,7 +46,7 @@ func (s *Service) learn(dst, via proto.NodeID, hops int, first bool) {
 	if known && int16(hops) > old.hops && s.env.Since(old.at) < compareFor && s.links.Neighbors.Up(old.via) {
 		return
 	}
-	s.paths[dst] = path{via: via, hops: int16(hops), lastResort: !s.forwards(n), at: s.env.Now()}
+	s.paths.Set(dst, path{via: via, hops: int16(hops), lastResort: !s.forwards(n), at: s.env.Now()})
 	s.prune.Within(pruneEvery)
 	s.found(dst)
 }
@@ -60,7 +59,7 @@ func (s *Service) way(dst, from proto.NodeID) (next proto.NodeID, hops int) {
 	if direct != nil && direct.Good() {
 		return dst, 1
 	}
-	p, known := s.paths[dst]
+	p, known := s.paths.Lookup(dst)
 	known = known && p.via != from && near.Up(p.via) && (p.lastResort || p.via == dst || s.forwards(near.Get(p.via))) && s.env.Since(p.at) < s.pathLife()
 	if known && p.hops <= 2 && near.Get(p.via).Linked(dst) && s.forwards(near.Get(p.via)) {
 		return p.via, 2
@@ -79,7 +78,7 @@ func (s *Service) way(dst, from proto.NodeID) (next proto.NodeID, hops int) {
 
 // lostHop returns the next hop of a path that is still young, if it is now two hops away.
 func (s *Service) lostHop(dst proto.NodeID) proto.NodeID {
-	p := s.paths[dst]
+	p := s.paths.Get(dst)
 	if _, hops := s.way(p.via, 0); hops != 2 || p.via == dst || s.env.Since(p.at) > s.pathLife() {
 		return 0
 	}
@@ -111,9 +110,9 @@ func (s *Service) Hops(to proto.NodeID) (int, bool) {
 }
 
 func (s *Service) forgetOld() {
-	maps.DeleteFunc(s.paths, func(_ proto.NodeID, p path) bool { return s.env.Since(p.at) > stillLife })
+	s.paths.DeleteFunc(func(p path) bool { return s.env.Since(p.at) > stillLife })
 	s.forgetCallers()
-	if len(s.paths)+len(s.callers) > 0 {
+	if s.paths.Len()+len(s.callers) > 0 {
 		s.prune.After(pruneEvery)
 	}
 }

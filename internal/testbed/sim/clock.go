@@ -32,8 +32,9 @@ type Clock struct {
 	start    time.Duration
 	furthest time.Duration
 	random   *rand.Rand
-	stepwise bool     // the rate can change
-	seconds  []second // one for each true second since start, made on demand; only the first unless stepwise
+	stepwise bool      // the rate can change
+	first    [1]second // holds seconds until there are more, which saves most readings a cache miss
+	seconds  []second  // one for each true second since start, made on demand; only the first unless stepwise
 }
 
 // second is a stretch of constant rate.
@@ -48,7 +49,9 @@ func (s second) after(d time.Duration) proto.Time {
 
 func newClock(o Oscillator, start time.Duration, random *rand.Rand) *Clock {
 	first := second{proto.Time(time.Second + max(o.Offset, 0)), o.PPM / 1e6}
-	return &Clock{Oscillator: o, start: start, random: random, stepwise: o.Wander != 0, seconds: []second{first}}
+	c := &Clock{Oscillator: o, start: start, random: random, stepwise: o.Wander != 0}
+	c.seconds = append(c.first[:0], first)
+	return c
 }
 
 func (c *Clock) extend() {
