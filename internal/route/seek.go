@@ -2,6 +2,7 @@ package route
 
 import (
 	"maps"
+	"math"
 	"time"
 
 	"manetd/internal/flood"
@@ -12,6 +13,7 @@ import (
 const (
 	firstSeekWait = 50 * time.Millisecond
 	maxSeekWait   = 800 * time.Millisecond
+	hopTime       = 8 * time.Millisecond
 	holdFor       = 1500 * time.Millisecond
 	maxHeld       = 256     // messages for one node
 	maxHeldBytes  = 4 << 20 // for all
@@ -72,6 +74,12 @@ func (s *Service) seekGap() time.Duration {
 	return max(minSeekGap, time.Duration(len(s.links.Wave.Members()))*gapPerMember)
 }
 
+// turnaround is about the longest that a flood and its reply take. A mesh's width
+// goes with the root of its size.
+func (s *Service) turnaround() time.Duration {
+	return max(firstSeekWait, time.Duration(math.Sqrt(float64(len(s.links.Wave.Members()))))*hopTime)
+}
+
 // charge counts a flood, ours or another's, against the pace.
 func (s *Service) charge() {
 	now, gap := s.env.Now(), s.seekGap()
@@ -95,7 +103,7 @@ func (s *Service) seek(p packet) {
 		return
 	}
 	if f == nil {
-		f = &search{wait: max(firstSeekWait, 8*s.links.Link.RoundTrip())}
+		f = &search{wait: max(s.turnaround(), 8*s.links.Link.RoundTrip())}
 		f.timer = s.env.After(0, func() { s.flood(p.dst, f) })
 		if _, member := s.links.Wave.Member(p.dst); !member {
 			f.wait = maxSeekWait / 2
@@ -120,7 +128,7 @@ func (s *Service) flood(dst proto.NodeID, f *search) {
 		return
 	}
 	if r := s.sought[dst]; r.floods > 1 {
-		if pause := min(firstSeekWait<<min(r.floods-2, 4), maxSeekWait); s.env.Since(r.at) < pause {
+		if pause := min(s.turnaround()<<min(r.floods-2, 4), maxSeekWait); s.env.Since(r.at) < pause {
 			f.timer.At(r.at.Add(s.env.Between(pause, 3*pause)))
 			return
 		}
@@ -160,7 +168,7 @@ func (s *Service) receiveSeek(m flood.Message) (relay bool, err error) {
 	err = s.deliver(p)
 	s.Reply(m.Origin, kindFound, nil, proto.Urgent)
 	// Others hold back their floods by now, so show them all the way.
-	if s.env.Since(s.soughtAt) < 2*maxSeekWait && s.env.Since(s.shownAt) > firstSeekWait {
+	if s.env.Since(s.soughtAt) < 2*maxSeekWait && s.env.Since(s.shownAt) > s.turnaround() {
 		s.shownAt = s.env.Now()
 		s.links.Flood.Send(kindSeek, packet{kind: kindFound, src: s.env.ID}.encode(), flood.Options{Thrifty: s.links.OverBackbone})
 	}

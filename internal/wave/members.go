@@ -46,11 +46,13 @@ type arrival struct {
 // Members returns the nodes in reach, this one included, in order of ID. The
 // caller may keep the slice, but not change it.
 func (s *Service) Members() []Member {
-	i, found := find(s.list, s.env.ID)
-	if found {
-		return s.list
+	if s.withSelf == nil {
+		s.withSelf = s.list
+		if i, found := find(s.list, s.env.ID); !found {
+			s.withSelf = slices.Concat(s.list[:i], []Member{s.self()}, s.list[i:])
+		}
 	}
-	return slices.Concat(s.list[:i], []Member{s.self()}, s.list[i:])
+	return s.withSelf
 }
 
 // Hash returns a number that changes when the members do, and is the same at

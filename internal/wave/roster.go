@@ -21,9 +21,10 @@ const (
 // roster is the list of members. A pulse names it by its hash, so a node that
 // has it can echo with one bit, whichever root it had it from.
 type roster struct {
-	list  []Member // in order of ID; replaced, never changed
-	hash  uint64
-	steps []step // the latest changes
+	list     []Member // in order of ID; replaced, never changed
+	withSelf []Member // the list as Members gives it, once asked for
+	hash     uint64
+	steps    []step // the latest changes
 
 	wanted   uint64 // the hash in the latest pulse
 	source   proto.NodeID
@@ -145,7 +146,7 @@ func (s *Service) apply(c step) {
 func (s *Service) replace(list []Member, hash uint64, c step) {
 	old := s.list
 	c.from = s.hash
-	s.list, s.hash = list, hash
+	s.list, s.hash, s.withSelf = list, hash, nil
 	s.steps = append(s.steps[max(len(s.steps)-keptSteps+1, 0):], c)
 	s.note(old, c)
 }
