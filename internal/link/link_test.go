@@ -244,7 +244,7 @@ func TestRecordingsOfManyBootsCostNoNeighbourAndLittleAir(t *testing.T) {
 	}
 	a.Multicast(kindTest, nil)
 	p.run(100 * time.Millisecond)
-	if len(b.peers) > maxPeers || len(b.got) != 1 || len(b.sent)-before > 30 {
-		t.Fatalf("%d peers, %d messages from the neighbour, %d frames sent", len(b.peers), len(b.got), len(b.sent)-before)
+	if b.peers.Len() > maxPeers || len(b.got) != 1 || len(b.sent)-before > 30 {
+		t.Fatalf("%d peers, %d messages from the neighbour, %d frames sent", b.peers.Len(), len(b.got), len(b.sent)-before)
 	}
 }
