@@ -1,11 +1,11 @@
 package wave
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"manetd/internal/flood"
-	"manetd/internal/neighbors"
 	"manetd/internal/proto"
 )
 
@@ -33,6 +33,8 @@ type round struct {
 	began    proto.Time
 	age      time.Duration // of the pulse when we got it, if it was repeated to us
 	upstream proto.NodeID
+	aside    proto.NodeID // another neighbour that is no deeper than we are
+	slot     time.Duration
 	depth    int
 	hash     uint64
 	members  []Member // with that hash, once we have them
@@ -70,6 +72,7 @@ func (s *Service) begin(p pulse, m flood.Message) {
 	}
 	slot := min(maxSlot, p.period*8/10/time.Duration(max(p.depth, 4)+2))
 	early := time.Duration(m.Hops)*slot + s.env.Between(slot/3, slot)
+	s.round.slot = slot
 	s.echo.After(max(p.period-early, s.env.Between(slot/3, slot)))
 }
 
@@ -134,13 +137,19 @@ func (s *Service) sendEcho() {
 	s.round.spoke = true
 	s.round.told = slices.Clone(s.round.present)
 	s.link.Multicast(kindEcho, s.encodeEcho())
+	if s.round.weighty() && !s.isRoot() {
+		s.doubt.Within(2 * s.round.slot) // upstream may have left
+	}
 	if s.round.behind || len(s.round.joins) > s.round.joinsTold {
 		s.sendLate()
 	}
 }
 
-// sendLate sends the tally upstream by unicast. A node that the last roll counted
-// can afford a loss, and asks for no acknowledgement.
+// weighty reports whether the loss of our echo would leave many nodes absent.
+func (r *round) weighty() bool { return r.present.Len() > 2*shortEcho }
+
+// sendLate sends the tally upstream by unicast. A few nodes that the last roll
+// counted can afford a loss, and ask for no acknowledgement.
 func (s *Service) sendLate() {
 	r := &s.round
 	if s.isRoot() {
@@ -153,13 +162,16 @@ func (s *Service) sendLate() {
 	to := r.upstream
 	if n := s.neighbors.Get(to); len(joins) == 0 && (n == nil || !n.TwoWay || n.Overdue()) {
 		// Any node passes on the bits that are news to it. Joins could go round in a circle.
-		if other := s.neighbors.Best(func(n *neighbors.Neighbor) bool { return n.Relay && n.Good() }); other != nil {
-			to = other.ID
+		to = cmp.Or(r.aside, to)
+	}
+	if len(joins) == 0 && r.counted && !r.weighty() && s.link.SendOnce(to, kindLate, w) {
+		return
+	}
+	s.link.Send(to, kindLate, w, proto.Urgent, func(ok bool) {
+		if !ok && len(joins) == 0 && r.weighty() {
+			s.link.Send(r.aside, kindLate, w, proto.Urgent, nil)
 		}
-	}
-	if len(joins) > 0 || !r.counted || !s.link.SendOnce(to, kindLate, w) {
-		s.link.Send(to, kindLate, w, proto.Urgent, nil)
-	}
+	})
 }
 
 type echo struct {
@@ -217,6 +229,9 @@ func (s *Service) mergeTardy(e echo) {
 func (s *Service) receiveEcho(from proto.NodeID, body []byte) error {
 	r := proto.NewReader(body)
 	e := decodeEcho(r)
+	if e.root == s.root.id && e.seq == s.round.seq && e.depth <= s.round.depth && from != s.round.upstream {
+		s.round.aside = from
+	}
 	switch {
 	case r.Err() != nil:
 		return r.Err()
