@@ -58,7 +58,7 @@ func damageFile(file, edits []byte) []byte {
 func refusedOrSound(t *testing.T, dir string, file []byte, want []proto.Record) {
 	s, err := open(t, dir, file)
 	if err != nil {
-		if !strings.Contains(err.Error(), "state.db is damaged") {
+		if !strings.Contains(err.Error(), "state.db is damaged") || strings.Contains(err.Error(), "timeout") { // an earlier refusal kept the file locked
 			t.Error(err)
 		}
 		return

@@ -76,17 +76,20 @@ func (p *pages) read(id, count uint64) []byte {
 	return data
 }
 
-// visit returns a page with its overflow, or nil if it is out of range or has been seen.
+// visit returns a page with its overflow, or nil if it is out of range, misplaced or seen before.
 func (p *pages) visit(id uint64) []byte {
 	if !p.has(id) || p.seen[id] {
 		return nil
 	}
 	p.seen[id] = true
 	page := p.read(id, 1)
-	if page == nil || native.Uint32(page[12:]) == 0 {
-		return page
+	if page == nil || native.Uint64(page) != id {
+		return nil
 	}
 	overflow := uint64(native.Uint32(page[12:]))
+	if overflow == 0 {
+		return page
+	}
 	if !p.has(id + overflow) {
 		return nil
 	}
