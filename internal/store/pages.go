@@ -66,7 +66,12 @@ func checkPages(path string) error {
 	})
 }
 
-func (p *pages) has(id uint64) bool { return id >= 2 && id < p.count }
+// claim reports whether a page exists and has no other use so far.
+func (p *pages) claim(id uint64) bool {
+	unused := id >= 2 && id < p.count && !p.seen[id]
+	p.seen[id] = true
+	return unused
+}
 
 func (p *pages) read(id, count uint64) []byte {
 	data := make([]byte, count*p.size)
@@ -78,10 +83,9 @@ func (p *pages) read(id, count uint64) []byte {
 
 // visit returns a page with its overflow, or nil if it is out of range, misplaced or seen before.
 func (p *pages) visit(id uint64) []byte {
-	if !p.has(id) || p.seen[id] {
+	if !p.claim(id) {
 		return nil
 	}
-	p.seen[id] = true
 	page := p.read(id, 1)
 	if page == nil || native.Uint64(page) != id {
 		return nil
@@ -90,8 +94,10 @@ func (p *pages) visit(id uint64) []byte {
 	if overflow == 0 {
 		return page
 	}
-	if !p.has(id + overflow) {
-		return nil
+	for i := range overflow {
+		if !p.claim(id + 1 + i) {
+			return nil
+		}
 	}
 	return p.read(id, 1+overflow)
 }
@@ -111,7 +117,7 @@ func (p *pages) freelist(page []byte) bool {
 	}
 	ok := kind == freelistPage && count <= uint64(len(ids)/8)
 	for i := uint64(0); ok && i < count; i++ {
-		ok = p.has(native.Uint64(ids[8*i:]))
+		ok = p.claim(native.Uint64(ids[8*i:]))
 	}
 	return ok
 }
