@@ -45,22 +45,14 @@ go test -c -vet off -o "$out" ./internal/{token/lr,lock/ring,lock/permission,geo
 figures() { "$out/${1##*/}.test" -test.v -test.run "$2" "${@:3}" | grep -vE '^ *(=== |--- PASS|PASS$)'; }
 sim() { "$out/manetd" sim "$@"; }
 
-# job runs its arguments but the first two, which name the paper and the file for what they print.
+# job runs its arguments after the first, which names the paper, and prints their output in one piece.
 job() {
-	set -o pipefail
-	{
-		printf '\n## %s: %s\n' "${1^}" "${*:3}"
-		GOMAXPROCS=1 GOGC=400 "${@:3}"
-	} >"$out/$2.txt" 2>&1
-	local status=$?
-	echo "${*:3}: $SECONDS s" >&2
+	local text status=0
+	text=$(set -o pipefail && GOMAXPROCS=1 GOGC=400 "${@:2}" 2>&1) || status=1
+	printf '\n## %s: %s (%d s)\n%s\n' "${1^}" "${*:2}" "$SECONDS" "$text"
 	return "$status"
 }
 export out
 export -f figures sim job
 
-passed=true
-for paper; do "$paper" | sed "s/^/$paper /"; done | awk '{ $1 = $1 " " 100 + NR; print }' |
-	xargs -L 1 -P "$(nproc)" bash -c 'job "$@"' job || passed=false
-cat "$out"/*.txt
-$passed
+for paper; do "$paper" | sed "s/^/$paper /"; done | xargs -L 1 -P "$(nproc)" bash -c 'job "$@"' job

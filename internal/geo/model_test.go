@@ -62,7 +62,14 @@ func newModel(plan geo.Plan, cellsAcross, perCell int, speed float64, seed uint6
 
 func (n *modelNode) place() (x, y float64) {
 	t := time.Duration(n.now).Seconds()
-	return math.Abs(math.Remainder(n.x+n.dx*t, 2*n.width)), math.Abs(math.Remainder(n.y+n.dy*t, 2*n.width))
+	return n.rebound(n.x + n.dx*t), n.rebound(n.y + n.dy*t)
+}
+
+func (m *model) rebound(x float64) float64 {
+	if math.Abs(x) > m.width { // seldom, and a remainder is slow
+		x = math.Remainder(x, 2*m.width)
+	}
+	return math.Abs(x)
 }
 
 func (n *modelNode) Position() (device.Point, bool) {
@@ -116,7 +123,9 @@ func (m *model) step(start proto.Time) error {
 	for _, n := range m.nodes {
 		n.env.Advance(start)
 	}
-	m.frames += len(m.air)
+	if m.frames += len(m.air); len(m.air) == 0 {
+		return nil
+	}
 	senders := make([][2]float64, len(m.air))
 	for i, f := range m.air {
 		senders[i][0], senders[i][1] = f.from.place()
