@@ -139,8 +139,8 @@ func TestJunkAndReplaysAtFullRateCostNoLockAndNoMemory(t *testing.T) {
 					t.Error("the radio could have sent more")
 				}
 			})
-			// That would be 26 bytes for each packet.
-			if grown := late[report.LiveHeapKiB] - early[report.LiveHeapKiB]; grown > 256 || early[report.LiveHeapKiB] == 0 {
+			// That would be some 50 bytes for each packet. A scrape alone moves the heap by 150 KiB.
+			if grown := late[report.LiveHeapKiB] - early[report.LiveHeapKiB]; grown > 512 || early[report.LiveHeapKiB] == 0 {
 				t.Errorf("the heap grew from %v KiB by %v", early[report.LiveHeapKiB], grown)
 			}
 			if grown := len(m.Node("b").Log()) - logged; grown > 10<<10 {
