@@ -3,6 +3,8 @@ package route_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -165,4 +167,22 @@ func TestTryIsAcknowledgedOnlyWhereLinksChange(t *testing.T) {
 	if n := count(); n < 7 {
 		t.Fatalf("%d of 10 were acknowledged just after a link was lost", n)
 	}
+}
+
+func TestSearchesDoNotJamALargeMeshThatBootsUnderCollisions(t *testing.T) {
+	if os.Getenv("CI") != "true" {
+		t.Skip("500 nodes take several seconds: set CI=true")
+	}
+	const nodes = 500
+	net := simtest.From(t, scenario.New(), simtest.Set(fmt.Sprint("nodes.count=", nodes)), simtest.Set("radio.collisions=true"))
+	for range 12 {
+		before := net.Medium.Counters()
+		net.Run(2 * time.Second)
+		frames := net.Medium.Counters().Since(before).Frames
+		t.Log(frames, "frames in 2 s, and n1 lists", len(net.Node("n1").Wave.Members()))
+		if frames < 8*nodes && net.All(func(n *node.Node) bool { return len(n.Wave.Members()) == nodes && n.Lease.Session() != 0 }) {
+			return
+		}
+	}
+	t.Fatal("the mesh has not calmed down in 24 s")
 }

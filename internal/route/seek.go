@@ -20,7 +20,7 @@ const (
 	maxRumours    = 64
 	maxSearches   = 2048
 	minSeekGap    = 10 * time.Millisecond
-	gapPerMember  = 50 * time.Microsecond
+	maxSeekGap    = 250 * time.Millisecond
 	seekBurst     = 20
 )
 
@@ -69,15 +69,22 @@ func (s *Service) overhear(dst proto.NodeID) {
 }
 
 // seekGap is the least time between floods, on average and whoever sends them.
-// It grows with the mesh, since more nodes begin before they hear of each other.
+// In a large mesh floods break links by colliding, and each broken link calls for
+// more floods, so there they must be rare.
 func (s *Service) seekGap() time.Duration {
-	return max(minSeekGap, time.Duration(len(s.links.Wave.Members()))*gapPerMember)
+	members := time.Duration(len(s.links.Wave.Members()))
+	return min(max(minSeekGap, members*members*time.Microsecond), maxSeekGap)
 }
 
 // turnaround is about the longest that a flood and its reply take. A mesh's width
 // goes with the root of its size.
 func (s *Service) turnaround() time.Duration {
 	return max(firstSeekWait, time.Duration(math.Sqrt(float64(len(s.links.Wave.Members()))))*hopTime)
+}
+
+// paceWait is how long from now no flood should leave.
+func (s *Service) paceWait() time.Duration {
+	return s.paceUntil.Sub(s.env.Now()) - seekBurst*s.seekGap()
 }
 
 // charge counts a flood, ours or another's, against the pace.
@@ -133,9 +140,8 @@ func (s *Service) flood(dst proto.NodeID, f *search) {
 			return
 		}
 	}
-	burst := seekBurst * s.seekGap()
-	if wait := s.paceUntil.Sub(now) - burst; wait > 0 {
-		f.timer.After(wait + s.env.Between(0, burst))
+	if wait := s.paceWait(); wait > 0 {
+		f.timer.After(wait + s.env.Between(0, seekBurst*minSeekGap+2*s.seekGap()))
 		return
 	}
 	s.charge()
@@ -168,7 +174,7 @@ func (s *Service) receiveSeek(m flood.Message) (relay bool, err error) {
 	err = s.deliver(p)
 	s.Reply(m.Origin, kindFound, nil, proto.Urgent)
 	// Others hold back their floods by now, so show them all the way.
-	if s.env.Since(s.soughtAt) < 2*maxSeekWait && s.env.Since(s.shownAt) > s.turnaround() {
+	if s.env.Since(s.soughtAt) < 2*maxSeekWait && s.env.Since(s.shownAt) > max(s.turnaround(), 4*s.seekGap()) {
 		s.shownAt = s.env.Now()
 		s.links.Flood.Send(kindSeek, packet{kind: kindFound, src: s.env.ID}.encode(), flood.Options{Thrifty: s.links.OverBackbone})
 	}
