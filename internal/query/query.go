@@ -23,7 +23,7 @@ import (
 
 const (
 	troubleUnit   = 8 // doubles the spread
-	troubleRecall = 4
+	troubleRecall = 3
 	maxTrouble    = 3 * troubleUnit
 )
 
@@ -115,7 +115,7 @@ func (s *Service) step() time.Duration {
 }
 
 // spread is the time over which a node and its neighbours scatter their frames.
-// It widens while more than one query in four needs a recall, which costs far more.
+// It widens while more than one query in three needs a recall, which costs far more.
 func (s *Service) spread() time.Duration {
 	return s.leastSpread() * time.Duration(troubleUnit+s.trouble) / troubleUnit
 }
