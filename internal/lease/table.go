@@ -148,12 +148,16 @@ func decodeTable(snapshot []byte, now proto.Time) (t *table, machine []byte, err
 	t.sessions = make([]record, r.Count(min(MaxSessions, len(snapshot))))
 	var id SessionID
 	for i := range t.sessions {
-		id += SessionID(r.Uint())
+		gap := SessionID(r.Uint())
+		if gap == 0 || gap > t.lastSession-id {
+			r.Fail() // find needs them in order, those to come included
+		}
+		id += gap
 		t.sessions[i] = record{Session: readIdentity(r), applied: r.Uint(), seen: now}
 		t.sessions[i].ID = id
 	}
 	machine = r.Bytes()
-	if t.cluster == 0 || len(t.voters) == 0 {
+	if t.cluster == 0 || len(t.voters) == 0 || t.lastSession > 1<<62 {
 		r.Fail()
 	}
 	return t, machine, r.Err()
