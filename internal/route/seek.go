@@ -72,8 +72,8 @@ func (s *Service) overhear(dst proto.NodeID) {
 // In a large mesh floods break links by colliding, and each broken link calls for
 // more floods, so there they must be rare.
 func (s *Service) seekGap() time.Duration {
-	members := time.Duration(len(s.links.Wave.Members()))
-	return min(max(minSeekGap, members*members*time.Microsecond), maxSeekGap)
+	members := len(s.links.Wave.Members())
+	return min(max(minSeekGap, time.Duration(members*members)*time.Microsecond), maxSeekGap)
 }
 
 // turnaround is about the longest that a flood and its reply take. A mesh's width
