@@ -1,6 +1,7 @@
 package lock_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -135,6 +136,28 @@ func TestAFullDiskHoldsGrantsUpUntilItIsFreed(t *testing.T) {
 		}
 		m.Host("e").Disk.Full = false
 		waiter.Await(locktest.Soon)
+	})
+}
+
+func TestASlotIsNotCalledFreeUntilItsReleaseIsOnDisk(t *testing.T) {
+	eachDurableMode(t, func(t *testing.T, m *locktest.Mesh) {
+		m.Take("e", door)
+		m.Host("e").Disk.Full = true
+		release := func() (err error) {
+			answered := false
+			m.Do("e", func(n *node.Node) { n.Locks.Release("door", lock.AnySlot, func(e error) { err, answered = e, true }) })
+			m.Within(time.Minute, "an answer", func() bool { return answered })
+			return err
+		}
+		for try := range 2 {
+			if err := release(); !errors.Is(err, lock.ErrUnavailable) {
+				t.Fatalf("release %d on a full disk: %v", try+1, err)
+			}
+		}
+		m.Host("e").Disk.Full = false
+		if err := release(); !errors.Is(err, lock.ErrNotHeld) {
+			t.Fatalf("once the disk has room: %v", err)
+		}
 	})
 }
 

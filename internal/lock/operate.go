@@ -2,6 +2,7 @@ package lock
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -142,6 +143,10 @@ func (s *Service) Release(name string, n int, done func(error)) {
 	done = s.operation(done)
 	l := s.slots.Lock(name)
 	held, err := s.releasable(name, l, n)
+	if l != nil && errors.Is(err, ErrNotHeld) {
+		l.Sync(func() { done(err) }) // an earlier release may still wait for the disk, and a reboot would undo it
+		return
+	}
 	if err != nil {
 		done(err)
 		return
