@@ -54,10 +54,10 @@ func drawWorld(seed uint64, opts Options) (*scenario.World, error) {
 	}
 	// A short settle lets faults strike while the cluster is being founded.
 	s.Settle = pick(d, 0, 4*time.Second, 4*time.Second, 4*time.Second)
-	s.Duration, s.Grace = opts.Duration, 2*opts.Duration+3*time.Minute
-	if d.oneIn(8) {
+	if s.Duration = opts.Duration; d.oneIn(8) {
 		s.Duration += aftermath
 	}
+	s.Grace = 2*s.Duration + 3*time.Minute // the backlog grows for as long as the load lasts
 	drawRadio(d, &s.Radio)
 	if strings.HasPrefix(opts.Algorithm, "proxy") {
 		s.Wired = drawWires(dice{s.Stream("campaign wires")}, size)
