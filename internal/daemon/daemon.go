@@ -43,6 +43,7 @@ type Daemon struct {
 	level          slog.LevelVar
 	store          *store.Store
 	api            *api.Server
+	clashed        chan struct{} // closed if another node has our address
 	reloadFailure  atomic.Pointer[proto.Problem]
 	keys           atomic.Pointer[[]proto.Key] // those in use
 	stationProblem atomic.Pointer[proto.Problem]
@@ -57,7 +58,7 @@ func (e ConfigError) Unwrap() error { return e.error }
 
 // Run runs a daemon until the context ends, and then stops it in good order.
 func Run(ctx context.Context, options Options) error {
-	d := &Daemon{options: options}
+	d := &Daemon{options: options, clashed: make(chan struct{})}
 	keys, err := d.configure(ctx)
 	if ctx.Err() != nil {
 		return nil

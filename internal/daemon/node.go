@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"manetd/internal/build"
@@ -39,6 +40,7 @@ func (d *Daemon) nodeConfig(now proto.Time, keys []proto.Key) node.Config {
 		Query:     query.Config{Version: build.Version()},
 		Geo:       geo.Config{Range: d.Config.RadioRange, Slot: d.Config.GeoSlot},
 		WallClock: int64(now) + d.Clock.WallOffset(),
+		Clashed:   sync.OnceFunc(func() { close(d.clashed) }),
 	}
 }
 

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 
 	"manetd/internal/node"
 	"manetd/internal/proto"
@@ -18,6 +19,7 @@ func tasks() []task {
 		receivePackets,
 		followInterfaces,
 		writeState,
+		stopOnClash,
 		feedWatchdog,
 		reloadOnSignal,
 		logProblems,
@@ -49,4 +51,13 @@ func followInterfaces(ctx context.Context, d *Daemon) error {
 func writeState(ctx context.Context, d *Daemon) error {
 	d.store.Run(ctx, func(done func()) { d.Do(func(*node.Node) { done() }) })
 	return nil
+}
+
+func stopOnClash(ctx context.Context, d *Daemon) error {
+	select {
+	case <-d.clashed:
+		return errors.New("another node drew the same random address: start this daemon again, and it draws a new one")
+	case <-ctx.Done():
+		return nil
+	}
 }

@@ -134,6 +134,9 @@ func (s *Service) receive(from proto.NodeID, wire []byte) error {
 	if f := s.opened(id); f != nil {
 		s.overheard(f, from, hops)
 	}
+	if id.origin == s.env.ID && id.seq > s.seq {
+		s.link.Clashed() // we have sent no such flood
+	}
 	// Replies follow a flood's path back, so it must not come over a one-way link.
 	if n := s.neighbors.Get(from); id.origin == s.env.ID || n != nil && n.Deaf() {
 		return nil

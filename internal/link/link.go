@@ -50,6 +50,8 @@ type Service struct {
 	// Unhurried, if set, names the strangers that we can reach well enough without
 	// this link. Their handshake rides on frames that leave anyway.
 	Unhurried func(proto.NodeID) bool
+	// Clashed is called on finding that another node has our address, here or in a service above.
+	Clashed func()
 
 	env        *proto.Env
 	net        proto.Network
@@ -74,13 +76,14 @@ type Service struct {
 	onProof    []func(proto.NodeID)
 	onFailure  []func(proto.NodeID)
 	stats      Stats
+	clashAt    proto.Time // no look at a clash before
 	badKeyAt   proto.Time
 	badKeyRun  int // packets that no key opened, with no long pause between them
 }
 
 // New returns the service, with no interface yet.
 func New(env *proto.Env, net proto.Network, keys []proto.Key) (*Service, error) {
-	s := &Service{env: env, net: net, rtt: firstRoundTrip}
+	s := &Service{Clashed: func() {}, env: env, net: net, rtt: firstRoundTrip}
 	s.sweep = env.NewTimer(s.forgetSilent)
 	return s, s.SetKeys(keys)
 }

@@ -18,6 +18,7 @@ func (s *Service) Receive(in proto.Incoming) {
 		return
 	case packet.Boot.ID() == s.env.ID:
 		s.Count(DropReplay)
+		s.checkClash(packet, nil)
 		return
 	}
 	p, content := s.open(packet)
@@ -45,6 +46,7 @@ func (s *Service) open(packet proto.Packet) (*peer, []byte) {
 	p := s.peers.Get(packet.Boot.ID())
 	if p != nil && p.boot != packet.Boot {
 		s.Count(DropUnconfirmed)
+		s.checkClash(packet, p)
 		return nil, nil
 	}
 	if p != nil && p.seal != nil {
@@ -74,7 +76,7 @@ func (s *Service) accept(p *peer, f Frame, content []byte) {
 	tell(s.onFrame, f)
 	s.each(content, func(kind proto.Kind, body []byte) error {
 		switch kind {
-		case kindChallenge, kindAnswer, kindName:
+		case kindChallenge, kindAnswer, kindName, kindClash:
 			return s.handshake(p, kind, body)
 		case kindSegment:
 			return s.receiveSegment(p, body, f.Multicast)

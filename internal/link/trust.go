@@ -139,6 +139,10 @@ func (s *Service) handshake(p *peer, kind proto.Kind, body []byte) error {
 			p.nonce, p.challenges, p.retryAt = 0, 0, 0
 			tell(s.onProof, p.id)
 		}
+	case kindClash:
+		if proto.BootID(r.Uint64()) == s.env.Boot {
+			s.Clashed()
+		}
 	case kindName:
 		if name := r.Name(); r.Err() == nil {
 			p.name = name

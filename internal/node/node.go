@@ -54,6 +54,10 @@ type Config struct {
 	Geo   geo.Config
 
 	WallClock int64 // Unix nanoseconds at the start, as the host believes
+
+	// Clashed is called, on the loop and perhaps often, if the mesh knows another
+	// node by the address in Boot. Only a new start mends that.
+	Clashed func()
 }
 
 // Node is one run of the stack. Its services may be used only inside Do.
@@ -95,6 +99,9 @@ func New(now proto.Time, cfg Config, net proto.Network, disk proto.Disk) (*Node,
 	n.Flood = flood.New(env, n.Link, n.Neighbors)
 	n.Wave = wave.New(env, n.Link, n.Neighbors, n.Flood)
 	n.Link.Unhurried = n.Wave.WellConnected
+	if cfg.Clashed != nil {
+		n.Link.Clashed = cfg.Clashed
+	}
 	n.Backbone = backbone.New(env, cfg.Backbone, backbone.Links{Link: n.Link, Neighbors: n.Neighbors, Energy: n.energy})
 	n.Wave.OnRoot(func() { n.Backbone.SetRoot(n.Wave.Root()) })
 	n.Route = route.New(env, route.Links{Link: n.Link, Neighbors: n.Neighbors, Flood: n.Flood, Wave: n.Wave, OverBackbone: cfg.Backbone == backbone.RCDS})

@@ -149,6 +149,9 @@ func (s *Service) note(old []Member, c step) {
 		}
 	}
 	for _, m := range c.joined {
+		if m.Boot != s.env.Boot && m.ID() == s.env.ID {
+			s.link.Clashed()
+		}
 		if m.Boot != s.env.Boot {
 			joined, namesake = append(joined, m), namesake || m.Name == s.env.Name
 			s.recent = append(s.recent[max(len(s.recent)-maxRecent+1, 0):], arrival{m.Boot, now})
@@ -166,7 +169,7 @@ func (s *Service) note(old []Member, c step) {
 	}
 }
 
-// Problems reports names that two nodes share, and a clash of addresses.
+// Problems reports names that two nodes share.
 func (s *Service) Problems() (problems []proto.Problem) {
 	count := map[string]int{}
 	for _, m := range s.Members() {
@@ -181,13 +184,6 @@ func (s *Service) Problems() (problems []proto.Problem) {
 				Remedy: "give each its own name, or put {mac} in the name, and an empty state directory to the one that was cloned",
 			})
 		}
-	}
-	if i, found := find(s.list, s.env.ID); found && s.list[i].Boot != s.env.Boot {
-		problems = append(problems, proto.Problem{
-			Code:   "address_clash",
-			Cause:  fmt.Sprintf("this node drew the same random address as %s, so messages to it go astray", s.list[i].Name),
-			Remedy: "restart this node's daemon",
-		})
 	}
 	return problems
 }

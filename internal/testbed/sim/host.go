@@ -86,6 +86,15 @@ func (h *Host) Start() error {
 		Geo:       geo.Config{Range: s.World.Radio.Range},
 		WallClock: Epoch + int64(s.now+spec.Offset),
 	}
+	life := h.life
+	cfg.Clashed = func() { // as systemd would
+		s.After(0, func() {
+			if h.life == life {
+				h.Crash()
+				_ = h.Start() // if it fails, the host keeps the error
+			}
+		})
+	}
 	cfg.Algorithms = []lock.Algorithm{krlf.Printed(), proxy.Raymond()} // for comparison, and in no daemon
 	binary.BigEndian.PutUint64(cfg.Seed[:], h.chance.Uint64())
 	h.roughen(&o)
