@@ -11,6 +11,9 @@ import (
 // Raft panics on an entry or a snapshot that no voter of ours would write. Once
 // stored, such a one would do so at every start, so it is turned away first.
 
+// maxCounter keeps a term or an index far from wrapping round to zero.
+const maxCounter = 1 << 62
+
 func soundEntry(e *pb.Entry) bool {
 	if e.GetType() != pb.EntryConfChange {
 		return e.GetType() == pb.EntryNormal
@@ -35,5 +38,5 @@ func soundSnapshot(s *pb.Snapshot) bool {
 	config := pb.EnsureConfState(protobuf.CloneOf(s.GetMetadata().GetConfState()))
 	distinct := slices.Compact(slices.Sorted(slices.Values(config.GetVoters())))
 	return len(distinct) > 0 && len(distinct) == len(config.GetVoters()) && distinct[0] != raft.None &&
-		s.GetMetadata().GetIndex() < 1<<62 && protobuf.Equal(config, pb.EnsureConfState(&pb.ConfState{Voters: config.GetVoters()}))
+		s.GetMetadata().GetIndex() <= maxCounter && protobuf.Equal(config, pb.EnsureConfState(&pb.ConfState{Voters: config.GetVoters()}))
 }

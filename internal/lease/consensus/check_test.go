@@ -19,6 +19,7 @@ func TestWhatRaftWouldPanicOnIsRefusedFromPeersAndDisk(t *testing.T) {
 		entry  *pb.Entry
 	}{
 		"sound":                 {sound, &pb.Entry{Index: &two}},
+		"the last term":         {sound, nil},
 		"no voters":             {nil, nil},
 		"a voter twice":         {&pb.ConfState{Voters: []uint64{1, 1}}, nil},
 		"voter zero":            {&pb.ConfState{Voters: []uint64{0}}, nil},
@@ -28,11 +29,15 @@ func TestWhatRaftWouldPanicOnIsRefusedFromPeersAndDisk(t *testing.T) {
 		"an unreadable change":  {sound, &pb.Entry{Index: &two, Type: pb.EntryConfChange.Enum(), Data: []byte{0xff}}},
 		"a change of two steps": {sound, &pb.Entry{Index: &two, Type: pb.EntryConfChangeV2.Enum()}},
 	} {
+		term := one
+		if name == "the last term" {
+			term = 1<<64 - 1
+		}
 		snapshot := &pb.Snapshot{Metadata: &pb.SnapshotMetadata{Index: &one, Term: &one, ConfState: c.config}}
-		m := &pb.Message{Type: pb.MsgSnap.Enum(), From: &one, To: &two, Term: &one, Index: &one, Snapshot: snapshot}
+		m := &pb.Message{Type: pb.MsgSnap.Enum(), From: &one, To: &two, Term: &term, Index: &one, Snapshot: snapshot}
 		records := []proto.Record{
 			identity{id: 1, cluster: 1}.record(),
-			record(keyHardState, marshal(&pb.HardState{Term: &one, Commit: &one})),
+			record(keyHardState, marshal(&pb.HardState{Term: &term, Commit: &one})),
 			record(keySnapshot, marshal(snapshot)),
 		}
 		if c.entry != nil {

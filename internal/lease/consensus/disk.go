@@ -101,7 +101,7 @@ func (n *Node) load(records []proto.Record) error {
 	switch {
 	case bound == raft.IsEmptyHardState(hard), !bound && (base > 0 || len(entries) > 0):
 		return errors.New("its identity or its last vote is missing")
-	case !soundLog(base, entries), base > 0 && !soundSnapshot(snapshot), bound && (n.seat.id == raft.None || raft.IsLocalMsgTarget(n.seat.id)):
+	case hard.GetTerm() > 2*maxCounter, !soundLog(base, entries), base > 0 && !soundSnapshot(snapshot), bound && (n.seat.id == raft.None || raft.IsLocalMsgTarget(n.seat.id)):
 		return errors.New("its identity, log or snapshot is not one that a voter writes")
 	case hard.GetCommit() < base, hard.GetCommit() > base+uint64(len(entries)):
 		return fmt.Errorf("committed entry %d is missing", hard.GetCommit())

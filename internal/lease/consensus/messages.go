@@ -28,7 +28,7 @@ type Message struct{ raft *pb.Message }
 // Parse reads what another Node gave to its Host.Send.
 func Parse(data []byte) (Message, error) {
 	m := &pb.Message{}
-	if protobuf.Unmarshal(data, m) != nil || m.GetTerm() == 0 || m.GetFrom() == m.GetTo() ||
+	if protobuf.Unmarshal(data, m) != nil || m.GetTerm() == 0 || m.GetTerm() > maxCounter || m.GetFrom() == m.GetTo() ||
 		m.GetFrom() == raft.None || m.GetTo() == raft.None || raft.IsLocalMsgTarget(m.GetFrom()) ||
 		!soundLog(m.GetIndex(), m.GetEntries()) || m.GetType() == pb.MsgSnap && !soundSnapshot(m.GetSnapshot()) {
 		return Message{}, proto.ErrMalformed
