@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"manetd/internal/testbed/check"
-	"manetd/internal/testbed/history"
 	"manetd/internal/testbed/report"
 	"manetd/internal/testbed/scenario"
 	"manetd/internal/testbed/sim"
@@ -25,11 +24,6 @@ func start(t testing.TB, s *scenario.Scenario, opts sim.Options) *sim.Sim {
 		t.Fatal(err)
 	}
 	return mesh
-}
-
-func play(t testing.TB, s *scenario.Scenario, opts sim.Options) *history.History {
-	t.Helper()
-	return start(t, s, opts).Play(nil)
 }
 
 // stormy is a small moving mesh with the default workload and every kind of fault.
