@@ -10,6 +10,7 @@
 package slot
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -186,6 +187,11 @@ func (s *Service) follow(name string) *Lock {
 	if l != nil && (e == nil || e.id != l.id) {
 		l.retire(e != nil && e.id.tag == l.id.tag)
 		l = nil
+	}
+	if l != nil && e.Slots != l.Slots {
+		s.distrust(fmt.Errorf("lock %s has %d slots on disk, and %d for the voters", name, l.Slots, e.Slots))
+		l.retire(false)
+		l = s.newLock(e)
 	}
 	if l == nil && e != nil {
 		if s.unshelve(e.id) {

@@ -34,7 +34,7 @@ type vault struct {
 	retry   *proto.Timer
 
 	failure error // of the last write
-	damage  error // found at start: nothing is then trusted or written
+	damage  error // in what the start found: nothing is then trusted or written
 }
 
 func seal(key string, w proto.Writer) []byte {
@@ -61,18 +61,23 @@ func (s *Service) openVault() {
 	if s.links.Disk == nil {
 		return
 	}
-	if v.damage = s.load(s.links.Disk.Load(bucket)); v.damage != nil {
-		v.former = nil
+	if err := s.load(s.links.Disk.Load(bucket)); err != nil {
+		s.distrust(err)
 		clear(s.locks)
 		clear(s.byID)
-		clear(v.shelf)
-		s.env.Log.Error("sticky and roaming slots on disk are damaged", "error", v.damage)
 		return
 	}
 	for _, name := range s.Names() {
 		s.locks[name].resumeSending()
 	}
 	s.stir()
+}
+
+// distrust disowns what earlier boots left on the disk, and writes no more to it.
+func (s *Service) distrust(damage error) {
+	s.vault.damage, s.vault.former = damage, nil
+	clear(s.vault.shelf)
+	s.env.Log.Error("sticky and roaming slots on disk are damaged", "error", damage)
 }
 
 func (s *Service) load(records []proto.Record) error {
