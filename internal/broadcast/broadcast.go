@@ -115,10 +115,3 @@ func (s *Service) Stats() Stats {
 	stats.Queued, stats.Kept = len(s.queue), s.keptBytes
 	return stats
 }
-
-// later calls done when the present event is over.
-func (s *Service) later(done func(error), err error) {
-	if done != nil {
-		s.env.After(0, func() { done(err) })
-	}
-}

@@ -25,7 +25,7 @@ type Carrier func(chunk []byte) time.Duration
 func (s *Service) PublishBy(carrier Carrier, topic string, data []byte, done func(error)) {
 	w, err := encodeTopic(topic, data)
 	if err != nil {
-		s.later(done, err)
+		s.env.Finish(done, err)
 		return
 	}
 	s.enqueue(kindTopic, w, carrier, done)

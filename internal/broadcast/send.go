@@ -63,9 +63,9 @@ func (s *Service) Send(kind proto.Kind, body []byte, done func(error)) {
 func (s *Service) enqueue(kind proto.Kind, body []byte, carrier Carrier, done func(error)) {
 	switch {
 	case len(body) > MaxBody:
-		s.later(done, ErrTooLarge)
+		s.env.Finish(done, ErrTooLarge)
 	case len(s.queue) >= maxQueued || s.queuedBytes+len(body) > maxQueuedBytes:
-		s.later(done, ErrBusy)
+		s.env.Finish(done, ErrBusy)
 	default:
 		s.queue = append(s.queue, outgoing{rest: append([]byte{byte(kind)}, body...), carrier: carrier, done: done})
 		s.queuedBytes += 1 + len(body)
@@ -141,7 +141,7 @@ func (s *Service) sendChunk() {
 	s.pace.After(0)
 	for _, m := range finished {
 		s.stats.Published++
-		s.later(m.done, nil)
+		s.env.Finish(m.done, nil)
 	}
 }
 

@@ -38,7 +38,7 @@ func encodeTopic(topic string, data []byte) (w proto.Writer, err error) {
 func (s *Service) Publish(topic string, data []byte, done func(error)) {
 	w, err := encodeTopic(topic, data)
 	if err != nil {
-		s.later(done, err)
+		s.env.Finish(done, err)
 		return
 	}
 	s.Send(kindTopic, w, done)
@@ -53,7 +53,7 @@ func (s *Service) PublishTo(node, topic string, data []byte, timeout time.Durati
 		err = fmt.Errorf("node %q is %w", node, ErrNoSuchNode)
 	}
 	if err != nil {
-		s.later(done, err)
+		s.env.Finish(done, err)
 		return
 	}
 	var w proto.Writer

@@ -54,11 +54,11 @@ func (s *Service) RemoveVoter(name string, done func(error)) { s.requestChange(n
 
 func (s *Service) requestChange(name string, add bool, done func(error)) {
 	if err := proto.CheckName("node", name); err != nil {
-		s.later(done, refusal(err.Error()))
+		s.env.Finish(done, refusal(err.Error()))
 		return
 	}
 	if !s.working() {
-		s.later(done, fmt.Errorf("the voters cannot be changed from here: %w", s.Ready()))
+		s.env.Finish(done, fmt.Errorf("the voters cannot be changed from here: %w", s.Ready()))
 		return
 	}
 	_, wasVoter := s.table.seatNamed(name)

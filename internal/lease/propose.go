@@ -28,22 +28,16 @@ func (s *Service) Propose(command []byte, done func(error)) {
 	p := &s.proposals
 	switch {
 	case len(command) > MaxCommand:
-		s.later(done, ErrTooLarge)
+		s.env.Finish(done, ErrTooLarge)
 	case s.own.ID == 0:
-		s.later(done, ErrNoSession)
+		s.env.Finish(done, ErrNoSession)
 	case len(p.pending) >= MaxPending:
-		s.later(done, ErrBusy)
+		s.env.Finish(done, ErrBusy)
 	default:
 		p.pending = append(p.pending, proposal{command, done})
 		if p.sent == len(p.pending)-1 {
 			p.timer.Within(0)
 		}
-	}
-}
-
-func (s *Service) later(done func(error), err error) {
-	if done != nil {
-		s.env.After(0, func() { done(err) })
 	}
 }
 
@@ -94,7 +88,7 @@ func (s *Service) settleProposals() {
 	}
 	n := int(min(r.applied-p.applied, uint64(len(p.pending))))
 	for _, applied := range p.pending[:n] {
-		s.later(applied.done, nil)
+		s.env.Finish(applied.done, nil)
 	}
 	clear(p.pending[:n])
 	p.pending, p.applied, p.sent, p.retries = p.pending[n:], r.applied, max(p.sent-n, 0), 0
@@ -107,7 +101,7 @@ func (s *Service) settleProposals() {
 
 func (s *Service) failProposals() {
 	for _, lost := range s.proposals.pending {
-		s.later(lost.done, ErrEnded)
+		s.env.Finish(lost.done, ErrEnded)
 	}
 	s.proposals.timer.Stop()
 	s.proposals = proposals{timer: s.proposals.timer}

@@ -28,7 +28,7 @@ const (
 // success, once the old leases have been waited out.
 func (s *Service) Recover(done func(error)) {
 	if s.recovering {
-		s.later(done, refusal("a recovery is already under way on this node"))
+		s.env.Finish(done, refusal("a recovery is already under way on this node"))
 		return
 	}
 	s.recovering = true
