@@ -37,7 +37,7 @@ func (s *Service) receiveInvite(from proto.NodeID, body []byte) (err error) {
 		q.distance = m.distance + 1
 		q.announceSoon()
 	}
-	if from == q.parent && slices.Contains(m.silent, s.env.ID) {
+	if slices.Contains(m.silent, s.env.ID) && (from == q.parent || q.quiet) || q.quiet && q.missed() {
 		q.announce.Within(s.scatter())
 	}
 	// Another's leaf costs us a bit, and its parent may not have heard it.
@@ -76,8 +76,8 @@ func (q *session) announceSoon() {
 	q.announce.Within(wait)
 }
 
-// sayInvite passes the invitation on. If it is news to no neighbour, it carries
-// our entry, and phase one is over here. Under a limit of hops there are no such
+// sayInvite passes the invitation on. If it is news to no neighbour, this node is
+// a leaf, and phase one is over here. Under a limit of hops there are no such
 // savings: the scope needs the shortest ways, and every node's latest links.
 func (q *session) sayInvite() {
 	st := &q.stages[enrolling]
@@ -90,14 +90,46 @@ func (q *session) sayInvite() {
 			return
 		}
 		if len(q.sought) == 0 && sure && !slices.ContainsFunc(q.peers, func(p *peer) bool { return p.child }) {
-			if e := q.newEntry(); e.size() <= maxLeafEntry {
-				q.entry = &e
-				st.skip()
+			if q.becomeLeaf(); q.quiet {
+				return
 			}
 		}
 	}
+	q.quiet = false
 	q.s.links.Link.Multicast(kindInvite, q.invite.encode())
 	st.open(q.s.step() + 2*q.s.spread() + time.Duration(len(q.s.links.Neighbors.All()))*frameTime/2)
+}
+
+// becomeLeaf gives our entry to the parent by unicast: the radio repeats that after
+// a collision, and a lost entry costs a recall. The invitation carries it too, but
+// is left out if the neighbour tables can be trusted and nobody waits for it.
+func (q *session) becomeLeaf() {
+	e := q.newEntry()
+	if e.size() > maxLeafEntry {
+		return
+	}
+	q.entry, q.quiet = &e, !q.s.links.Neighbors.Changing() && !q.missed()
+	st := &q.stages[enrolling]
+	st.closed, st.pending = true, q.reportOf(e) // without the entries of others' children
+	st.pending.final = true
+	st.flush()
+}
+
+// missed reports whether a neighbour other than our parent may wait to hear us:
+// it is out of range of all who invited us before it, and so takes us for unreached.
+func (q *session) missed() bool {
+	for i, p := range q.peers {
+		n := q.s.links.Neighbors.Get(p.id)
+		if n != nil && p.heard && !p.leaf && p.id != q.parent && !inRange(n, q.peers[:i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// inRange reports whether a neighbour has a link to one of the peers that is no leaf.
+func inRange(n *neighbors.Neighbor, peers []*peer) bool {
+	return slices.ContainsFunc(peers, func(p *peer) bool { return !p.leaf && n.Linked(p.id) })
 }
 
 // atEdge reports whether the scope ends here.
@@ -111,13 +143,8 @@ func (q *session) heard(id proto.NodeID) bool {
 // unreached returns the neighbours that are beyond all invitations heard so far.
 // A node's parent is the first that it hears, so only these should become children.
 func (q *session) unreached() (ids []proto.NodeID) {
-	reached := func(n *neighbors.Neighbor) bool {
-		return q.heard(n.ID) || slices.ContainsFunc(q.peers, func(p *peer) bool {
-			return !p.leaf && n.Linked(p.id)
-		})
-	}
 	for _, n := range q.s.links.Neighbors.All() {
-		if n.TwoWay && !n.Overdue() && !reached(n) {
+		if n.TwoWay && !n.Overdue() && !q.heard(n.ID) && !inRange(n, q.peers) {
 			ids = append(ids, n.ID)
 		}
 	}

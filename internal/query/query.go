@@ -5,8 +5,8 @@
 // all held at once.
 //
 // A result never claims a level that it did not reach. That rests on the order
-// of messages alone, never on a clock. Cost: two frames for a leaf, four for a
-// node with children, and nothing while nobody asks.
+// of messages alone, never on a clock. Cost: two or three frames for a leaf, four
+// for a node with children, and nothing while nobody asks.
 package query
 
 import (
@@ -19,12 +19,6 @@ import (
 	"manetd/internal/proto"
 	"manetd/internal/route"
 	"manetd/internal/wave"
-)
-
-const (
-	troubleUnit   = 8 // doubles the spread
-	troubleRecall = 3
-	maxTrouble    = 3 * troubleUnit
 )
 
 var (
@@ -81,7 +75,6 @@ type Service struct {
 	asks     map[queryID]*ask
 	asking   int // requests that are open, also between attempts
 	serial   uint64
-	trouble  int // rises with queries that need a recall, and falls with the others
 	stats    Stats
 	onResult []func(*Result)
 }
@@ -115,13 +108,8 @@ func (s *Service) step() time.Duration {
 }
 
 // spread is the time over which a node and its neighbours scatter their frames.
-// It widens while more than one query in three needs a recall, which costs far more.
+// It grows with the crowd, since those that cannot hear each other collide.
 func (s *Service) spread() time.Duration {
-	return s.leastSpread() * time.Duration(troubleUnit+s.trouble) / troubleUnit
-}
-
-// leastSpread grows with the crowd, since those that cannot hear each other collide.
-func (s *Service) leastSpread() time.Duration {
 	n := 0
 	for _, neighbor := range s.links.Neighbors.All() {
 		if neighbor.TwoWay {
@@ -142,5 +130,5 @@ func (q *session) hold() time.Duration {
 	if q.hops > 0 {
 		depth = min(depth, q.hops+1)
 	}
-	return (2*q.s.step() + q.s.leastSpread()/2) * time.Duration(4+max(depth-q.level, 0))
+	return (2*q.s.step() + q.s.spread()/2) * time.Duration(4+max(depth-q.level, 0))
 }

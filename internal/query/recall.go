@@ -20,7 +20,7 @@ const maxTests = 128
 // sendRecall floods the names of nodes that the issuer lacks, as many as fit. If
 // there are more, the next recall starts elsewhere in the list.
 func (a *ask) sendRecall(nodes []proto.NodeID) {
-	m := recall{id: a.id, phase: a.phase, again: a.recalls > 1, lost: a.chased}
+	m := recall{id: a.id, phase: a.phase, again: a.recalls > 1}
 	opt := flood.Options{}
 	// All nodes relay a limited flood, so it is the cheaper only for a small scope.
 	if a.hops > 0 && 3*len(a.roll) < len(a.known) {
@@ -55,9 +55,6 @@ func (s *Service) receiveRecall(f flood.Message) (relay bool, err error) {
 // recalled repeats what the issuer lacks of us. If asking has not brought the
 // others, it tests our links to them.
 func (q *session) recalled(m recall) {
-	if m.lost && !q.troubled {
-		q.troubled, q.s.trouble = true, min(q.s.trouble+troubleRecall, maxTrouble)
-	}
 	if m.phase == reading {
 		q.read()
 	} else if !q.stages[enrolling].closed || q.own != nil {

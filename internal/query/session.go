@@ -36,7 +36,7 @@ type session struct {
 	announce *proto.Timer
 	yielded  bool
 	repeated bool
-	troubled bool
+	quiet    bool // a leaf that has told only its parent
 }
 
 // peer is a neighbour that takes part.
@@ -86,7 +86,7 @@ func (s *Service) enrol(wanted spec, place invite) *session {
 	}
 	q.announce = s.env.NewTimer(q.sayInvite)
 	q.announceSoon()
-	s.sessions[q.id], s.trouble = q, max(s.trouble-1, 0)
+	s.sessions[q.id] = q
 	s.env.After(q.life+q.life/50+sessionMargin, func() { delete(s.sessions, q.id) })
 	return q
 }

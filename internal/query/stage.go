@@ -86,9 +86,6 @@ func (st *stage) close() {
 	st.flush()
 }
 
-// skip closes a leaf's stage. It holds only the entries of others' children.
-func (st *stage) skip() { st.closed, st.pending.plain = true, nil }
-
 func (st *stage) add(m report) {
 	repeats := func(a answer) bool {
 		return slices.ContainsFunc(st.pending.answers, func(b answer) bool { return a.who == b.who })

@@ -14,6 +14,7 @@ import (
 	"manetd/internal/query"
 	"manetd/internal/testbed/radio"
 	"manetd/internal/testbed/scenario"
+	"manetd/internal/testbed/sim"
 	"manetd/internal/testbed/sim/simtest"
 )
 
@@ -177,19 +178,34 @@ func TestBuiltInChangeIsNoticedEvenIfUndone(t *testing.T) {
 	}
 }
 
-func TestLeavesSendOnlyTheirInvitationAndTheirAnswer(t *testing.T) {
+func TestLeavesInviteOnlyWhileLinksChange(t *testing.T) {
 	m := newMesh(t, "a-b b-c b-d b-e c-d")
-	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2 c=3 d=4 e=5")
-	for name, want := range map[string]uint64{"b": 4, "c": 2, "d": 2, "e": 2} {
-		var sent uint64
+	sent := func(name string) (n uint64) {
 		for kind, traffic := range m.Node(name).Link.Stats().ByKind {
 			if proto.Kind(kind).Service() == "query" {
-				sent += traffic.Messages
+				n += traffic.Messages
 			}
 		}
-		if sent != want {
-			t.Errorf("%s sent %d messages, not %d", name, sent, want)
+		return n
+	}
+	// The totals after a query among new links, and after another among settled ones.
+	for _, totals := range []map[string]uint64{{"b": 4, "c": 3, "d": 3, "e": 3}, {"b": 8, "c": 5, "d": 5, "e": 5}} {
+		m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2 c=3 d=4 e=5")
+		for name, want := range totals {
+			if got := sent(name); got != want {
+				t.Errorf("%s sent %d messages, not %d", name, got, want)
+			}
 		}
+		m.Run(10 * time.Second)
+	}
+}
+
+func TestLeafWhoseMulticastIsLostNeedsNoRecall(t *testing.T) {
+	m := newMesh(t, "a-b b-c")
+	m.Filter = func(_ *sim.Host, p sim.Packet) bool { return p.From != m.Host("c").Index || p.To != radio.Everyone }
+	m.expect(m.ask("a", query.Request{}), "atomic a=1 b=2 c=3")
+	if recalls := m.Node("a").Query.Stats().Recalls; recalls > 0 {
+		t.Errorf("%d recalls", recalls)
 	}
 }
 

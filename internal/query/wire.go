@@ -79,7 +79,7 @@ type invite struct {
 	level    int            // in the tree; fixed, so that reports which go to a lower level cannot loop
 	distance int            // the fewest hops to the issuer that the sender knows of
 	spec     []byte         // passed on as it came, with whatever a later release added
-	entry    *entry         // from a leaf: a node that expects no children, and so sends no report in phase one
+	entry    *entry         // from a leaf: a node that expects no children
 	silent   []proto.NodeID // in a repeat: the neighbours that the sender still waits to hear
 }
 
@@ -111,7 +111,6 @@ type recall struct {
 	nodes []proto.NodeID
 	again bool   // an earlier recall brought nothing
 	spec  []byte // in phase one
-	lost  bool   // some of the nodes are known to be in reach
 }
 
 func (m recall) encode() proto.Writer {
@@ -120,10 +119,9 @@ func (m recall) encode() proto.Writer {
 	w.Nodes(m.nodes)
 	w.Bool(m.again)
 	w.Bytes(m.spec)
-	w.Bool(m.lost)
 	return w
 }
 
 func decodeRecall(r *proto.Reader) recall {
-	return recall{decodeID(r), phase(r.Count(int(reading))), r.Nodes(link.MaxReliable), r.Bool(), r.Bytes(), r.More() && r.Bool()}
+	return recall{decodeID(r), phase(r.Count(int(reading))), r.Nodes(link.MaxReliable), r.Bool(), r.Bytes()}
 }
