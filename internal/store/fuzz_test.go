@@ -54,7 +54,7 @@ func damageFile(file, edits []byte) []byte {
 	return file
 }
 
-// refusedOrSound wants a refusal, or else the same records in a file that takes a write.
+// refusedOrSound wants a refusal, or else the same records in a file that outlives a write to each.
 func refusedOrSound(t *testing.T, dir string, file []byte, want []proto.Record) {
 	s, err := open(t, dir, file)
 	if err != nil {
@@ -63,11 +63,15 @@ func refusedOrSound(t *testing.T, dir string, file []byte, want []proto.Record) 
 		}
 		return
 	}
-	defer s.Close()
 	if !reflect.DeepEqual(recordsOf(s), want) || s.ID() != releasedID {
-		t.Fatalf("misread, with fault %v", s.Fault())
+		t.Errorf("misread, with fault %v", s.Fault())
 	}
-	write(t, s, "more")
+	s.Write(want, func(err error) { check(t, err) })
+	write(t, s, "1", "2", "more")
+	s.Close()
+	s, err = store.Open(dir, "a")
+	check(t, err)
+	s.Close()
 }
 
 // branchedFile is the released one, grown until it has branch and overflow pages.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -59,7 +60,7 @@ func checkPages(path string) error {
 		p.count = uint64(tx.Size()) / p.size
 		meta := p.read(uint64(tx.ID()%2), 1)
 		if tx.Size() > info.Size() || meta == nil ||
-			!p.freelist(p.visit(native.Uint64(meta[freelistAt:]))) || !p.tree(p.visit(uint64(tx.Cursor().Bucket().Root())), true) {
+			!p.freelist(p.visit(native.Uint64(meta[freelistAt:]))) || !p.tree(p.visit(uint64(tx.Cursor().Bucket().Root())), nil, true) {
 			return errPages
 		}
 		return nil
@@ -122,19 +123,34 @@ func (p *pages) freelist(page []byte) bool {
 	return ok
 }
 
-// tree checks a page and all beneath it. Only the top tree holds buckets.
-func (p *pages) tree(page []byte, top bool) bool {
+// tree checks a page and all beneath it. Only the top tree holds buckets. A write
+// finds a page in its parent by its first key, so that must be the parent's for it.
+func (p *pages) tree(page, first []byte, top bool) bool {
 	kind, count, elements := split(page)
-	ok := (kind == leafPage || kind == branchPage && count > 0) && count <= uint64(len(elements)/headSize)
+	if count == 0 {
+		return kind == leafPage && first == nil
+	}
+	ok := (kind == leafPage || kind == branchPage) && count <= uint64(len(elements)/headSize)
 	for i := uint64(0); ok && i < count; i++ {
 		e := elements[i*headSize:]
 		word := func(n int) uint64 { return uint64(native.Uint32(e[4*n:])) }
-		if kind == branchPage { // the key's place and size, and the child
-			ok = word(0)+word(1) <= uint64(len(e)) && p.tree(p.visit(native.Uint64(e[8:])), top)
-			continue
+		// A leaf has flags, the key's place and size, and the value's size.
+		// A branch has the key's place and size, and the child.
+		at, keySize, valueSize := word(1), word(2), word(3)
+		if kind == branchPage {
+			at, keySize, valueSize = word(0), word(1), 0
 		}
-		value := word(1) + word(2) // a leaf has flags, the key's place and size, and the value's size
-		ok = value+word(3) <= uint64(len(e)) && (word(0)&bucketFlag == 0 || top && p.bucket(e[value:][:word(3)]))
+		if keySize == 0 || at+keySize+valueSize > uint64(len(e)) {
+			return false
+		}
+		switch key := e[at:][:keySize]; {
+		case i == 0 && first != nil && !bytes.Equal(key, first):
+			return false
+		case kind == branchPage:
+			ok = p.tree(p.visit(native.Uint64(e[8:])), key, top)
+		case word(0)&bucketFlag != 0:
+			ok = top && p.bucket(e[at+keySize:][:valueSize])
+		}
 	}
 	return ok
 }
@@ -145,8 +161,8 @@ func (p *pages) bucket(value []byte) bool {
 		return false
 	}
 	if root := native.Uint64(value); root != 0 {
-		return p.tree(p.visit(root), false)
+		return p.tree(p.visit(root), nil, false)
 	}
 	kind, _, _ := split(value[headSize:])
-	return kind == leafPage && p.tree(value[headSize:], false)
+	return kind == leafPage && p.tree(value[headSize:], nil, false)
 }
