@@ -85,3 +85,22 @@ func TestRepairsDoNotSwampACollidingMesh(t *testing.T) {
 		t.Errorf("it took the air of %d copies, more than if every node had sent it", copies)
 	}
 }
+
+func TestFewMessagesWaitForAHelloInACollidingGrid(t *testing.T) {
+	s := scenario.New()
+	net := simtest.From(t, s, simtest.Set("movement.model=grid", "nodes.count=36", "radio.collisions=true", "radio.loss=0.05"))
+	net.Settle()
+	net.Run(10 * time.Second)
+	reached, slow := 0, 0
+	net.Each(func(n *node.Node) { n.Broadcast.Subscribe("t", func(broadcast.Event) { reached++ }) })
+	for i, name := range net.Names() {
+		net.Do(name, func(n *node.Node) { n.Broadcast.Publish("t", make([]byte, 200), nil) })
+		if net.Within(5*time.Second, "all to have it", func() bool { return reached == (i+1)*len(net.Names()) }) > 150*time.Millisecond {
+			slow++
+		}
+		net.Run(200 * time.Millisecond)
+	}
+	if slow > 8 {
+		t.Errorf("%d of 36 were slow", slow)
+	}
+}

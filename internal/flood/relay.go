@@ -161,7 +161,7 @@ func (s *Service) mayLack(f *relay, n *neighbors.Neighbor) bool {
 	if f.opt.Hops > 0 {
 		mustRelay = int(f.wire[1])+1 < f.opt.Hops
 	}
-	exposed := f.sent == 1 && !f.opt.Thrifty && (n.Needy && s.neighbors.Relaying() || f.opt.Hops > 0)
+	exposed := f.sent == 1 && !f.opt.Thrifty && (s.neighbors.Relaying() && (n.Needy || f.opt.Offer && s.atCrossroads(n)) || f.opt.Hops > 0)
 	if !n.TwoWay || n.ID == f.id.origin || !mustRelay && !exposed {
 		return false
 	}
@@ -184,4 +184,10 @@ func (s *Service) mayLack(f *relay, n *neighbors.Neighbor) bool {
 		return true // the copies may have collided with ours
 	}
 	return copies < 2
+}
+
+// atCrossroads reports whether a neighbour hears several others, none of which
+// hears us, as in a grid. Their copies and ours then often collide there.
+func (s *Service) atCrossroads(n *neighbors.Neighbor) bool {
+	return len(n.Links) > 2 && !s.neighbors.Changing() && !slices.ContainsFunc(n.Links, s.neighbors.Up)
 }
