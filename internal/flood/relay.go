@@ -90,6 +90,9 @@ func (s *Service) rivals(opt Options) int {
 	return rivals
 }
 
+// Rivals counts the neighbours that may relay a flood with no limit of hops.
+func (s *Service) Rivals() int { return s.rivals(Options{}) }
+
 // saturated reports whether so many have sent a flood that each neighbour has
 // had it three times. One whose links we do not know is taken to be like us.
 func (s *Service) saturated(f *relay) bool {

@@ -156,7 +156,8 @@ func (s *Service) timeout(ch *channels, c *sender) time.Duration {
 		wait += s.strain()
 		wait = s.env.Between(wait*3/4, wait*5/4) // or hidden senders would collide again
 	}
-	return min(wait*time.Duration(max(c.tries-1, 1)), maxTimeout)
+	// The retries of a whole crowd must fit in the air.
+	return min(wait*time.Duration(max(c.tries-1, 1)), maxTimeout*time.Duration(max(s.peers.Len(), crowded))/crowded)
 }
 
 // strain is zero until several messages have needed retries within a second.

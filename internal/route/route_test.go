@@ -3,7 +3,6 @@ package route_test
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -169,20 +168,28 @@ func TestTryIsAcknowledgedOnlyWhereLinksChange(t *testing.T) {
 	}
 }
 
-func TestSearchesDoNotJamALargeMeshThatBootsUnderCollisions(t *testing.T) {
+func TestMeshThatBootsUnderCollisionsDoesNotJam(t *testing.T) {
 	if os.Getenv("CI") != "true" {
-		t.Skip("500 nodes take several seconds: set CI=true")
+		t.Skip("these meshes take several seconds: set CI=true")
 	}
-	const nodes = 500
-	net := simtest.From(t, scenario.New(), simtest.Set(fmt.Sprint("nodes.count=", nodes)), simtest.Set("radio.collisions=true"))
-	for range 12 {
-		before := net.Medium.Counters()
-		net.Run(2 * time.Second)
-		frames := net.Medium.Counters().Since(before).Frames
-		t.Log(frames, "frames in 2 s, and n1 lists", len(net.Node("n1").Wave.Members()))
-		if frames < 8*nodes && net.All(func(n *node.Node) bool { return len(n.Wave.Members()) == nodes && n.Lease.Session() != 0 }) {
-			return
-		}
+	for name, settings := range map[string][]string{
+		"large":   {"nodes.count=500"},
+		"dense":   {"nodes.count=100", "movement.width=600", "radio.loss=0.05", "seed=303"},
+		"crowded": {"nodes.count=100", "movement.width=500", "radio.loss=0.05", "seed=305"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			net := simtest.From(t, scenario.New(), simtest.Set(settings...), simtest.Set("radio.collisions=true"))
+			nodes := len(net.Names())
+			for range 12 {
+				before := net.Medium.Counters()
+				net.Run(2 * time.Second)
+				frames := net.Medium.Counters().Since(before).Frames
+				t.Log(frames, "frames in 2 s, and n1 lists", len(net.Node("n1").Wave.Members()))
+				if int(frames) < 8*nodes && net.All(func(n *node.Node) bool { return len(n.Wave.Members()) == nodes && n.Lease.Session() != 0 }) {
+					return
+				}
+			}
+			t.Fatal("the mesh has not calmed down in 24 s")
+		})
 	}
-	t.Fatal("the mesh has not calmed down in 24 s")
 }

@@ -21,6 +21,7 @@ const (
 	maxSearches   = 2048
 	minSeekGap    = 10 * time.Millisecond
 	maxSeekGap    = 250 * time.Millisecond
+	pairGap       = 200 * time.Microsecond // for each pair of neighbours whose copies may collide
 	seekBurst     = 20
 )
 
@@ -87,10 +88,11 @@ func (s *Service) paceWait() time.Duration {
 	return s.paceUntil.Sub(s.env.Now()) - seekBurst*s.seekGap()
 }
 
-// charge counts a flood, ours or another's, against the pace.
+// charge counts a flood, ours or another's, against the pace. One that a whole
+// crowd relays counts for more, or searches would keep a backbone from forming.
 func (s *Service) charge() {
-	now, gap := s.env.Now(), s.seekGap()
-	s.paceUntil = min(max(s.paceUntil, now).Add(gap), now.Add(seekBurst*gap+holdFor))
+	now, gap, rivals := s.env.Now(), s.seekGap(), time.Duration(s.links.Flood.Rivals())
+	s.paceUntil = min(max(s.paceUntil, now).Add(max(gap, rivals*rivals*pairGap)), now.Add(seekBurst*gap+holdFor))
 }
 
 func (s *Service) seek(p packet) {
