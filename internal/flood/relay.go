@@ -189,8 +189,8 @@ func (s *Service) mayLack(f *relay, n *neighbors.Neighbor) bool {
 	return copies < 2
 }
 
-// atCrossroads reports whether a neighbour hears several others, none of which
+// atCrossroads reports whether a neighbour hears other nodes, none of which
 // hears us, as in a grid. Their copies and ours then often collide there.
 func (s *Service) atCrossroads(n *neighbors.Neighbor) bool {
-	return len(n.Links) > 2 && !s.neighbors.Changing() && !slices.ContainsFunc(n.Links, s.neighbors.Up)
+	return len(n.Links) > 1 && !s.neighbors.Changing() && !slices.ContainsFunc(n.Links, s.neighbors.Up)
 }
