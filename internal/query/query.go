@@ -117,7 +117,7 @@ func (s *Service) spread() time.Duration {
 		}
 	}
 	crowd := max(n-10, 0)
-	return frameTime * time.Duration(2+n/3+min(crowd*crowd/3, 4*n))
+	return frameTime * time.Duration(2+n/3+min(crowd*crowd/6, 2*n))
 }
 
 // scatter returns a random share of the spread.
