@@ -1,10 +1,14 @@
 package neighbors_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"manetd/internal/link"
+	"manetd/internal/neighbors"
 	"manetd/internal/node"
 	"manetd/internal/proto"
 	"manetd/internal/testbed/sim"
@@ -119,4 +123,17 @@ func TestMissedListIsAskedForAgain(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestOneNeighborPastTheLimitIsRefusedAndCounted(t *testing.T) {
+	var star strings.Builder
+	for i := range neighbors.Max + 1 {
+		fmt.Fprintf(&star, "hub-n%d ", i)
+	}
+	net := simtest.New(t, star.String(), simtest.Voters())
+	hub := net.Node("hub")
+	net.Within(30*time.Second, "the hub to refuse one", func() bool {
+		return len(hub.Neighbors.All()) >= neighbors.Max && hub.Link.Stats().Dropped[link.DropOverflow] > 0
+	})
+	net.Throughout(3*time.Second, "the hub to keep to its limit", func() bool { return len(hub.Neighbors.All()) <= neighbors.Max })
 }
