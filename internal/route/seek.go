@@ -91,8 +91,8 @@ func (s *Service) paceWait() time.Duration {
 // charge counts a flood, ours or another's, against the pace. One that a whole
 // crowd relays counts for more, or searches would keep a backbone from forming.
 func (s *Service) charge() {
-	now, gap, rivals := s.env.Now(), s.seekGap(), time.Duration(s.links.Flood.Rivals())
-	s.paceUntil = min(max(s.paceUntil, now).Add(max(gap, rivals*rivals*pairGap)), now.Add(seekBurst*gap+holdFor))
+	now, gap, rivals := s.env.Now(), s.seekGap(), s.links.Flood.Rivals()
+	s.paceUntil = min(max(s.paceUntil, now).Add(max(gap, time.Duration(rivals*rivals)*pairGap)), now.Add(seekBurst*gap+holdFor))
 }
 
 func (s *Service) seek(p packet) {
