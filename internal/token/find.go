@@ -123,8 +123,7 @@ func (s *Service) receiveRequest(_ proto.NodeID, body []byte) error {
 // tokens and draws out any higher epoch, such as one from across a merge.
 func (s *Service) begin(t *topic) {
 	old, waiting := t.token, t.waiting
-	s.highest++
-	e := epoch{s.highest, s.env.ID}
+	e := s.nextEpoch()
 	s.learn(t, e, 0, s.env.ID)
 	t.waiting = waiting
 	var w proto.Writer

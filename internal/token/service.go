@@ -10,7 +10,6 @@
 package token
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -63,37 +62,6 @@ type Links struct {
 	Broadcast *broadcast.Service
 }
 
-// epoch names one token. Its maker never uses a count twice.
-type epoch struct {
-	count uint64
-	maker proto.NodeID
-}
-
-const makerBits = 20
-
-func (e epoch) after(other epoch) bool {
-	return cmp.Or(cmp.Compare(e.public(), other.public()), cmp.Compare(e.maker, other.maker)) > 0
-}
-
-// public is the epoch as clients see it: rising, and below 2^53.
-func (e epoch) public() uint64 { return e.count<<makerBits | uint64(e.maker)%(1<<makerBits) }
-
-func (e epoch) encode(w *proto.Writer) {
-	if w.Uint(e.count); e.count > 0 {
-		w.Node(e.maker)
-	}
-}
-
-func decodeEpoch(r *proto.Reader) (e epoch) {
-	if e.count = r.Uint(); e.count > 0 {
-		e.maker = r.Node()
-	}
-	if e.count >= 1<<(53-makerBits) {
-		r.Fail()
-	}
-	return e
-}
-
 // Place is where a message stands in its topic's order.
 type Place struct {
 	Epoch  uint64
@@ -116,6 +84,7 @@ type Service struct {
 	topics      map[string]*topic
 	subscribers broadcast.Subscribers[Event]
 	highest     uint64 // count of any epoch heard of
+	countMask   uint64 // the bits of a count that must be those of our address
 	forgotten   uint64 // the highest count among topics that we have dropped
 
 	queued, queuedBytes int
@@ -138,6 +107,7 @@ type topic struct {
 func New(env *proto.Env, links Links) *Service {
 	s := &Service{env: env, links: links, topics: map[string]*topic{}}
 	links.Broadcast.Handle(kindMessage, s.receiveMessage)
+	links.Wave.OnMembers(s.noteLookalikes)
 	links.Route.Handle(kindRequest, s.receiveRequest)
 	links.Route.Handle(kindKnown, s.receiveKnown)
 	links.Flood.Handle(kindClaim, s.receiveClaim)

@@ -181,3 +181,14 @@ func TestMessageThatTimesOutIsNeverSent(t *testing.T) {
 		t.Fatal(got)
 	}
 }
+
+func TestMakersWithLikeAddressesNeverShareAnEpoch(t *testing.T) {
+	boots := map[string]proto.BootID{"a": 0x10000007, "b": 0x10400007}
+	m := start(t, "a-b", simtest.Configure(func(name string, cfg *node.Config) { cfg.Boot = boots[name] }))
+	whole := m.publish("a", "1")
+	m.Cut("a", "b")
+	m.Settle()
+	if west, east := m.publish("a", "west"), m.publish("b", "east"); west.Epoch == east.Epoch || min(west.Epoch, east.Epoch) <= whole.Epoch {
+		t.Fatalf("after %+v, the two sides are at %+v and %+v", whole, west, east)
+	}
+}
