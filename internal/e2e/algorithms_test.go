@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -110,6 +111,14 @@ func TestProxyLockFollowsAMobileAndOutlivesAStation(t *testing.T) {
 		}
 	})
 	m.awaitStations("s1", "s2", "s3")
+	ctx, beacons := m.Context(), regexp.MustCompile(`\nmanetd_air_bytes_total{service="station"} [1-9]`)
+	for _, station := range []string{"s2", "s3"} {
+		// Until then its mobile is in no cell, and would queue at the root.
+		m.Until(station+" has sent a beacon", func() bool {
+			page, _ := m.Client(station).Metrics(ctx, "")
+			return beacons.MatchString(page)
+		})
+	}
 	m.CLI("x", "locks", "define", "door", "--algorithm", "proxy")
 	first := m.take("x", "door", client.LockOptions{})
 	mover := m.queue("y", "door")
