@@ -5,9 +5,9 @@ import "testing"
 func TestALabRunIsCapturedAndDecoded(t *testing.T) {
 	t.Parallel()
 	out := newUser(t).shell(`
-		manetd lab run --graph 'a-b b-c' --duration 3s --set settle=3s --set lock.rate=10 --pcap run.pcap >/dev/null
+		manetd lab run --graph 'a-b b-c' --duration 3s --set settle=3s --set lock.rate=10 --set broadcast.rate=10 --pcap run.pcap >/dev/null
 		manetd decode run.pcap --kind lock.hand-off,broadcast.topic --node c >some
-		grep -m 1 'segment.* > lock.hand-off' some
+		grep -m 1 'route.routed.* > lock.hand-off' some
 		grep -m 1 'flood.flood.* > broadcast.topic' some
 		! grep neighbors.hello some || exit
 		manetd decode - --json --key-file run.pcap.labkey <run.pcap | grep '"from":"a".*"kind":"neighbors.hello"' | tail -n 1
