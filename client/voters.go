@@ -54,7 +54,8 @@ func (c *Client) Leave(ctx context.Context) error {
 	return c.send(ctx, request{method: http.MethodPost, path: "/v1/leave"})
 }
 
-// CancelLeave lets a node that has left take locks again.
+// CancelLeave lets a node that has left take locks again. It waits up to two
+// seconds for the node's new lease.
 func (c *Client) CancelLeave(ctx context.Context) error {
 	return c.send(ctx, request{method: http.MethodDelete, path: "/v1/leave"})
 }

@@ -254,7 +254,7 @@ paths:
     delete:
       operationId: cancelLeave
       tags: [voters]
-      summary: Take locks again after leaving
+      summary: Take locks again after leaving, and wait up to 2 s for a new lease
       responses:
         "204": {description: Done}
         default: {$ref: "#/components/responses/Refusal"}

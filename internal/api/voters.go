@@ -73,8 +73,7 @@ func (s *Server) cancelLeave(w http.ResponseWriter, r *http.Request) error {
 		}
 		s.claims.leaving = false
 		n.Locks.Resume()
-		n.Lease.Resume()
-		done(nil)
+		n.Lease.Resume(func() { done(nil) })
 	})
 }
 

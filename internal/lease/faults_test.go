@@ -198,7 +198,7 @@ func (m *mesh) disturb(random *rand.Rand) {
 	case 11:
 		m.Do(name, func(n *node.Node) {
 			delete(m.leases, sessionKey{n.Env.Boot, n.Lease.Session()})
-			n.Lease.Leave(func(error) { n.Lease.Resume() })
+			n.Lease.Leave(func(error) { n.Lease.Resume(func() {}) })
 		})
 	default:
 		m.Do(name, func(n *node.Node) {

@@ -37,13 +37,21 @@ func (s *Service) Leave(done func(error)) {
 	})
 }
 
-// Resume undoes Leave.
-func (s *Service) Resume() {
+// Resume undoes Leave. done is called later: once the node has a lease again, or
+// has waited for one in vain. It then goes on asking.
+func (s *Service) Resume(done func()) {
 	if s.own.left {
 		s.own.left = false
 		s.leaderInReach(true)
 		s.changed()
 	}
+	s.poll(leaveTimeout, func(late bool) bool {
+		if !late && s.readiness() == noLease {
+			return false
+		}
+		done()
+		return true
+	})
 }
 
 // poll calls step now and then until it reports that it has finished, which it

@@ -221,6 +221,12 @@ func (m *mesh) leave(name string) error {
 	return m.await(name, (*lease.Service).Leave)
 }
 
+// resume returns why the node is not ready at the moment that Resume is done.
+func (m *mesh) resume(name string) error {
+	m.t.Helper()
+	return m.await(name, func(s *lease.Service, done func(error)) { s.Resume(func() { done(s.Ready()) }) })
+}
+
 func (m *mesh) wantRefusal(err error, words string) {
 	m.t.Helper()
 	if !errors.Is(err, lease.ErrRefused) || !strings.Contains(err.Error(), words) {

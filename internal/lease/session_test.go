@@ -151,7 +151,21 @@ func TestLeavingMakesNobodyWait(t *testing.T) {
 	}
 	m.wantVoters("e", "a b c")
 	m.Throughout(10*time.Second, "no session", func() bool { return m.at(old).Session() == 0 })
-	m.Do(old, func(n *node.Node) { n.Lease.Resume() })
+	m.must(m.resume(old))
+}
+
+func TestANodeHasALeaseOnceItHasResumed(t *testing.T) {
+	m := newMesh(t, triangle, "a b c").steady()
+	for _, name := range []string{m.leader(), "e"} {
+		m.must(m.leave(name))
+		m.must(m.resume(name))
+	}
+	m.must(m.leave("e"))
+	m.Partition("e")
+	if m.resume("e") == nil {
+		t.Error("a node out of reach got a lease")
+	}
+	m.Heal()
 	m.ready()
 }
 
