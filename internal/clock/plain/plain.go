@@ -161,6 +161,7 @@ func (s *Service) receiveClock(from proto.NodeID, body []byte) error {
 		return err
 	}
 	offset, ok := lead(reference, *s.heard[from])
+	s.fromRoot = stamps{} // a node may rise to the first layer within a round
 	if s.tree.Layer() == 1 {
 		s.fromRoot = reference
 	} else if ok {
