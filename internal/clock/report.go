@@ -17,9 +17,9 @@ const (
 	// How many neighbours' frames a report stamps, in turns if there are more.
 	fewestSenders = 3
 	mostSenders   = 24
-	// And how many frames of each: under a new root, and later.
-	senderStamps  = 8
-	settledStamps = 2
+	// And how many frames of each.
+	usualStamps = 2
+	mostStamps  = 8
 
 	// Reports that cannot wait get frames of their own: a burst, then one in each refill.
 	urgentBurst  = 6
@@ -61,15 +61,18 @@ func (s *Service) send(urgent bool) {
 		r.below, r.above = max(0, r.mesh.value-lo), max(0, hi-r.mesh.value)
 		r.stray = s.limits.stray(r.mesh.rate, at.Add(-reach), at)
 	}
-	senders := mostSenders
+	senders, each := mostSenders, usualStamps
 	if !urgent {
-		senders = s.sendersWorth(max(r.below, r.above))
+		senders, each = s.stampsWorth(max(r.below, r.above))
+	}
+	if s.eager() {
+		each = mostStamps
 	}
 	if senders > 0 {
-		s.stamp(s.env.ID, &s.sent, urgent)
+		s.stamp(s.env.ID, &s.sent, each, urgent)
 		for range s.peers {
 			s.turn = (s.turn + 1) % len(s.peers)
-			if p := s.peers[s.turn]; s.stamp(p.id, p.frames, urgent) {
+			if p := s.peers[s.turn]; s.stamp(p.id, p.frames, each, urgent) {
 				if senders--; senders == 0 {
 					break
 				}
@@ -84,16 +87,16 @@ func (s *Service) send(urgent bool) {
 	s.reported, s.asking, s.stranger, s.outdated = s.env.Now(), false, false, edition{}
 }
 
-func (s *Service) stamp(sender proto.NodeID, log *frameLog, urgent bool) (stamped bool) {
-	var room [senderStamps]*frame
+func (s *Service) stamp(sender proto.NodeID, log *frameLog, count int, urgent bool) (stamped bool) {
+	var room [mostStamps]*frame
 	news := room[:0]
-	for i := range min(log.len(), senderStamps) {
+	for i := range min(log.len(), mostStamps) {
 		if f := log.back(i); f.at >= s.reported || i == 0 && urgent {
 			news = append(news, f)
 		}
 	}
 	// The shortest frames spent least time on the air, and so give the tightest limits.
-	for len(news) > settledStamps && !s.eager() {
+	for len(news) > count {
 		longest := slices.Index(news, slices.MaxFunc(news, func(a, b *frame) int { return int(a.size - b.size) }))
 		news = slices.Delete(news, longest, longest+1)
 	}
@@ -108,9 +111,10 @@ func (s *Service) stamp(sender proto.NodeID, log *frameLog, urgent bool) (stampe
 
 func (s *Service) eager() bool { return s.env.Since(s.began) < eagerFor }
 
-// sendersWorth returns how many neighbours' frames to stamp: the more, the
-// greater the share of them that can learn from us, and none if none can.
-func (s *Service) sendersWorth(bound int64) int {
+// stampsWorth returns how many neighbours' frames to stamp, and how many of each:
+// the more, the greater the share of them that can learn from us, and none if none
+// can. The noise in a node's stamps is in the time of all that learn through it.
+func (s *Service) stampsWorth(bound int64) (senders, each int) {
 	var all, learners int
 	needed := false
 	for _, p := range s.peers {
@@ -123,10 +127,17 @@ func (s *Service) sendersWorth(bound int64) int {
 		}
 		needed = needed || learners > 0 || p.bound > bound
 	}
-	if !needed {
-		return 0
+	switch {
+	case !needed:
+		return 0, 0
+	case 3*learners > 2*all:
+		each = mostStamps
+	case 2*learners >= all:
+		each = usualStamps
+	default:
+		each = 1
 	}
-	return fewestSenders + (mostSenders-fewestSenders)*learners*learners/(all*all)
+	return fewestSenders + (mostSenders-fewestSenders)*learners*learners/(all*all), each
 }
 
 // witness returns the neighbour whose stamps of our frames are to be passed on,

@@ -34,7 +34,7 @@ func TestPapersSchemeIsWithinAMicrosecondAfterARound(t *testing.T) {
 }
 
 func TestOursBeatsThePapersAtTwentyHops(t *testing.T) {
-	rows, err := Strip(20, 1, 2*time.Minute)
+	rows, err := Strip(20, 5, 2*time.Minute)
 	if err != nil || len(rows) < 20 {
 		t.Fatal(rows, err)
 	}
