@@ -92,12 +92,12 @@ func (m lockMesh) awaitStations(names ...string) {
 	}
 }
 
-func (m lockMesh) awaitMetric(node, line string) {
+func (m lockMesh) awaitMetric(node, pattern string) {
 	m.t.Helper()
-	ctx := m.Context()
-	m.Until(node+" has the metric "+line, func() bool {
+	ctx, line := m.Context(), regexp.MustCompile("\n"+pattern)
+	m.Until(node+" has the metric "+pattern, func() bool {
 		page, _ := m.Client(node).Metrics(ctx, "")
-		return strings.Contains(page, "\n"+line)
+		return line.MatchString(page)
 	})
 }
 
@@ -111,13 +111,9 @@ func TestProxyLockFollowsAMobileAndOutlivesAStation(t *testing.T) {
 		}
 	})
 	m.awaitStations("s1", "s2", "s3")
-	ctx, beacons := m.Context(), regexp.MustCompile(`\nmanetd_air_bytes_total{service="station"} [1-9]`)
 	for _, station := range []string{"s2", "s3"} {
-		// Until then its mobile is in no cell, and would queue at the root.
-		m.Until(station+" has sent a beacon", func() bool {
-			page, _ := m.Client(station).Metrics(ctx, "")
-			return beacons.MatchString(page)
-		})
+		// Until it has sent a beacon its mobile is in no cell, and would queue at the root.
+		m.awaitMetric(station, `manetd_air_bytes_total{service="station"} [1-9]`)
 	}
 	m.CLI("x", "locks", "define", "door", "--algorithm", "proxy")
 	first := m.take("x", "door", client.LockOptions{})
