@@ -97,7 +97,7 @@ func TestCommandsInTheDocsWork(t *testing.T) {
 			case "voters.md":
 				m.Kill("b")
 				m.Kill("c")
-				m.Until("locks stop", func() bool { return !m.Status("a").LocksReady })
+				expectProblem(m, "a", "no_quorum") // its lease may end while it still leads, and a leader refuses to recover
 			}
 			if failed, printed := follow(t, m, lines); failed != "" {
 				t.Errorf("these failed:\n%s\nThe page printed:\n%s", failed, printed)
