@@ -130,6 +130,8 @@ func (s *Service) stampsWorth(bound int64) (senders, each int) {
 	switch {
 	case !needed:
 		return 0, 0
+	case all > mostSenders: // a crowd has senders enough, and no air to spare
+		each = usualStamps
 	case 3*learners > 2*all:
 		each = mostStamps
 	case 2*learners >= all:
