@@ -152,6 +152,7 @@ func TestLeavingMakesNobodyWait(t *testing.T) {
 	m.wantVoters("e", "a b c")
 	m.Throughout(10*time.Second, "no session", func() bool { return m.at(old).Session() == 0 })
 	m.must(m.resume(old))
+	m.ready()
 }
 
 func TestANodeHasALeaseOnceItHasResumed(t *testing.T) {
